@@ -1,0 +1,1 @@
+"""Protocol and tables in, result out."""

@@ -1,0 +1,1 @@
+"""The life-cycle functions. Files and the clock are read here."""

@@ -1,0 +1,33 @@
+"""The one error that users cause, and the wording that its messages share."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+from itertools import islice
+
+
+class Refusal(Exception):
+    """The input or the usage is wrong, and nothing was written. The message names file, record, value and remedy."""
+
+
+def some_of(values: Iterable[object], most: int = 5) -> str:
+    """The first few values, for a message."""
+    shown = [shorten(value) for value in islice(values, most + 1)]
+    return ", ".join(shown[:most]) + (", ..." if len(shown) > most else "")
+
+
+def shorten(value: object, most: int = 80) -> str:
+    text = str(value)
+    return text if len(text) <= most else text[: most - 3] + "..."
+
+
+def choices(wrong: str, known: Iterable[str]) -> str:
+    """A remedy for an unknown name: the nearest known one, or the list."""
+    names = list(known)
+    if near := get_close_matches(wrong, names[:1000], n=1):
+        return f"Did you mean '{near[0]}'?"
+    return f"Known: {some_of(names, 20)}." if names else "There are none."
+
+
+def counted(number: int, noun: str, plural: str | None = None) -> str:
+    """`1 frame`, `2,000 frames`."""
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"

@@ -1,0 +1,43 @@
+"""Reading users' text, and writing so that a kill or a full disk leaves the old state or the new one."""
+
+import os
+import secrets
+from pathlib import Path
+
+from passline.base.errors import Refusal
+
+
+def decode_text(content: bytes, source: str) -> str:
+    """UTF-8, with or without a byte-order mark."""
+    try:
+        return content.decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        line = content.count(b"\n", 0, error.start) + 1
+        raise Refusal(f"{source}, line {line}: this is not UTF-8 text. Save the file as UTF-8.") from None
+
+
+def scratch_beside(path: Path) -> Path:
+    """An unused name on the same file system, from which a rename to `path` is atomic."""
+    return path.with_name(f".passline-{secrets.token_hex(6)}.partial")
+
+
+def write_durably(path: Path, content: bytes, mode: int = 0o666) -> None:
+    """Create a new file and wait until it is on the disk."""
+    with open(path, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
+        file.write(content)
+        file.flush()
+        os.fsync(file.fileno())
+
+
+def write_whole(path: Path, content: bytes, mode: int = 0o666) -> None:
+    """Create or replace a file in one step."""
+    scratch = scratch_beside(path)
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        write_durably(scratch, content, mode)
+        scratch.replace(path)
+    except OSError as error:
+        raise Refusal(f"{path}: cannot be written ({error.strerror}). Nothing was changed.") from None
+    finally:
+        if scratch.exists():
+            scratch.unlink()

@@ -1,0 +1,1 @@
+"""Candidate pairs, their assignment, and the outcome table."""

@@ -1,0 +1,1 @@
+"""Curves, integration and confidence bounds."""

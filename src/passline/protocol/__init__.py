@@ -1,0 +1,1 @@
+"""The protocol's schema, and reading it from YAML."""

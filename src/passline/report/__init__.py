@@ -1,0 +1,1 @@
+"""Renders a result; computes nothing."""

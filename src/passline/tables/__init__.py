@@ -1,0 +1,1 @@
+"""Frames, objects and detections as named columns, validated once."""

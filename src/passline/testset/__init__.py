@@ -1,0 +1,1 @@
+"""Frozen test sets and their digests."""

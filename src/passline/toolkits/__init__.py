@@ -1,0 +1,1 @@
+"""Each named scoring behaviour."""
