@@ -1,0 +1,65 @@
+"""The tables that every reader ends in. They are validated when they are built, and never changed."""
+
+from dataclasses import dataclass, field
+
+from passline.base.arrays import Floats, Ints, Mask
+from passline.tables.columns import Arrow, Attributes
+
+
+@dataclass(frozen=True)
+class Frames:
+    """In order of rising id, whatever the order in the file."""
+
+    ids: Arrow
+    """Whole numbers or text, each once."""
+    attributes: Attributes
+    """Whatever the data carries. `width`, `height`, `file_name` and `image_digest` have their usual meaning."""
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    def id_at(self, row: int) -> str:
+        return str(self.ids[int(row)].as_py())
+
+
+@dataclass(frozen=True, kw_only=True)
+class Boxes:
+    frame: Ints
+    """Row in Frames."""
+    category: Ints
+    """Place in the list of class names."""
+    box: Floats
+    """(n, 4) left, top, width, height, in pixels."""
+    attributes: Attributes
+
+    def __len__(self) -> int:
+        return self.frame.size
+
+
+@dataclass(frozen=True, kw_only=True)
+class Objects(Boxes):
+    """Labels, by frame and, within a frame, in file order: toolkits break ties by it."""
+
+    crowd: Mask
+
+
+@dataclass(frozen=True, kw_only=True)
+class Detections(Boxes):
+    """In file order."""
+
+    score: Floats
+    classes: tuple[str, ...]
+    """The labels' classes, then any that only the detections name."""
+    source: str = "detections"
+
+
+@dataclass(frozen=True)
+class Labels:
+    """A test set."""
+
+    frames: Frames
+    objects: Objects
+    classes: tuple[str, ...]
+    class_ids: tuple[int, ...] | None
+    """The number that the labels give each class, rising; None where they give only names."""
+    source: str = field(default="labels", compare=False)
