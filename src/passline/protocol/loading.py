@@ -1,0 +1,123 @@
+"""From the bytes of a protocol or build record to its model, or to a refusal that lists every problem with its line."""
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, get_args
+
+from pydantic import BaseModel, ValidationError
+from pydantic_core import ErrorDetails
+
+from passline.base.errors import Refusal, choices, counted, shorten
+from passline.base.files import decode_text
+from passline.protocol.build_record import BuildRecord
+from passline.protocol.schema import Protocol
+from passline.protocol.yaml_text import Document, Place, Problem, parse
+
+LARGEST_PROTOCOL_BYTES = 2 << 20
+LARGEST_BUILD_RECORD_BYTES = 64 << 20
+
+_STAND_INS: dict[str, Any] = {
+    "passline": 1,
+    "id": "?",
+    "revision": "?",
+    "title": "?",
+    "decision": {"rule": "observed", "independent_unit": "frame"},
+    "requirements": {"?": {"text": "?"}},
+    "clauses": {"?": {"metric": "?", "at_least": 0}},
+}
+_NAMED_PARTS = ("parties", "classes", "measurements", "operating_points", "strata", "requirements", "clauses")
+
+
+def load_protocol(content: bytes, source: str, cross_check: Callable[[Protocol], Iterable[Problem]]) -> Protocol:
+    document = _parse(content, source, LARGEST_PROTOCOL_BYTES)
+    data = {key: value for key, value in document.data.items() if value is not None}
+    try:
+        protocol, problems = Protocol.model_validate(data), []
+    except ValidationError as error:
+        problems = [_problem(detail, Protocol) for detail in error.errors()]
+        protocol = _sound_parts(data, [problem.place for problem in problems])
+    broken = [problem.place[: 2 if problem.place[0] in _NAMED_PARTS else 1] for problem in problems]
+    for problem in cross_check(protocol):
+        if "?" not in problem.place and not any(_overlap(problem.rests_on, place) for place in broken):
+            problems.append(problem)
+    _refuse_if_any(problems, document, source)
+    return protocol
+
+
+def load_build_record(content: bytes, source: str) -> BuildRecord:
+    document = _parse(content, source, LARGEST_BUILD_RECORD_BYTES)
+    try:
+        record = BuildRecord.model_validate(document.data)
+    except ValidationError as error:
+        _refuse_if_any([_problem(detail, BuildRecord) for detail in error.errors()], document, source)
+        raise
+    _refuse_if_any([], document, source)
+    return record
+
+
+def _parse(content: bytes, source: str, largest: int) -> Document:
+    if len(content) > largest:
+        raise Refusal(f"{source}: this file is over {largest >> 20} MB, the limit for its kind. Is it the right file?")
+    return parse(decode_text(content, source), source)
+
+
+def _sound_parts(data: dict[str, Any], broken: Sequence[Place]) -> Protocol:
+    """The protocol without its wrong parts, so that the rest can be cross-checked in the same pass."""
+    sound = dict(data)
+    for section, *rest in broken:
+        entries = sound.pop(str(section), None)
+        if section in _NAMED_PARTS and rest and isinstance(entries, dict):
+            sound[str(section)] = {name: entry for name, entry in entries.items() if name != rest[0]}
+    return Protocol.model_validate(_STAND_INS | {key: value for key, value in sound.items() if value})
+
+
+def _overlap(first: Place | None, second: Place) -> bool:
+    return first is not None and first[: len(second)] == second[: len(first)]
+
+
+def _refuse_if_any(problems: Sequence[Problem], document: Document, source: str) -> None:
+    numbered = [*document.repeats, *((document.line_of(problem.place), problem) for problem in problems)]
+    lines = [
+        f"{source}, line {line}: {'.'.join(str(key + 1 if isinstance(key, int) else key) for key in problem.place)}: "
+        f"{problem.message}"
+        for line, problem in sorted(numbered, key=lambda item: item[0])
+    ]
+    if lines:
+        raise Refusal("\n".join([f"{counted(len(lines), 'problem')} in {source}:", *lines] if lines[1:] else lines))
+
+
+def _problem(detail: ErrorDetails, root: type[BaseModel]) -> Problem:
+    place = tuple(key for key in detail["loc"] if key != "[key]" and not str(key).startswith("<"))
+    kind, found = detail["type"], detail["input"]
+    if kind == "extra_forbidden":
+        message = f"this key is unknown. {choices(str(place[-1]), _keys_at(root, place[:-1]))}"
+        if found is None:
+            message += " If it is the end of a text with a comma, put quotes around that text."
+    elif kind == "missing":
+        message = "this is required, and has no default. Add it."
+    elif kind == "value_error":
+        message = detail["msg"].removeprefix("Value error, ")
+    elif found is None or kind in ("too_short", "string_too_short"):
+        message = "this is empty. Give it a value."
+    elif kind in ("model_type", "dict_type"):
+        message = f"expected keys with values, such as {{key: value}}, but found '{shorten(found)}'."
+    elif kind == "tuple_type":
+        message = f"expected a list, but found '{shorten(found)}'. Start each item with a dash."
+    else:
+        message = f"{detail['msg'].replace('Input should', 'this should')}, but it is '{shorten(found)}'."
+    return Problem(place, message)
+
+
+def _keys_at(model: type[BaseModel], place: Place) -> list[str]:
+    """The keys that the schema allows in the mapping at `place`."""
+    fields = {field.alias or name: field for name, field in model.model_fields.items()}
+    for at, key in enumerate(place):
+        if key in fields and (inner := _model_in(fields[str(key)].annotation)):
+            is_named = "dict[" in str(fields[str(key)].annotation)[:5]
+            return _keys_at(inner, place[at + 1 + is_named :])
+    return list(fields)
+
+
+def _model_in(annotation: Any) -> type[BaseModel] | None:
+    if isinstance(annotation, type) and issubclass(annotation, BaseModel):
+        return annotation
+    return next(filter(None, map(_model_in, get_args(annotation))), None)

@@ -1,0 +1,286 @@
+"""What a protocol file may say. Rules that span several parts are in `acceptance.consistency`."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import AfterValidator, BeforeValidator, Discriminator, Field, Tag, model_validator
+
+from passline.base.errors import choices
+from passline.metrics.integration import INTEGRATIONS
+from passline.protocol.conditions import Attribute, Condition, FrameAttribute, Grouping, Per, Section
+from passline.protocol.values import (
+    Amount,
+    AnyCase,
+    Count,
+    Digest,
+    Limit,
+    Name,
+    Names,
+    Overlap,
+    Overlaps,
+    Positive,
+    Real,
+    Share,
+    Text,
+    Time,
+    listed,
+    parse_amount,
+)
+from passline.toolkits.registry import toolkit_problem
+
+FORMAT = 1
+
+NumberOrFrameAttribute = Annotated[
+    Annotated[FrameAttribute, Tag("<attribute>")] | Annotated[Positive, Tag("<number>")],
+    Discriminator(lambda value: "<attribute>" if str(value)[:1].isalpha() else "<number>"),
+]
+
+
+def _known_format(version: int) -> int:
+    if version != FORMAT:
+        raise ValueError(f"this passline reads protocol format {FORMAT}, not {version}. Install a later passline.")
+    return version
+
+
+def _known_toolkit(name: str) -> str:
+    if problem := toolkit_problem(name):
+        raise ValueError(problem)
+    return " ".join(name.split())
+
+
+def _known_integration(name: str) -> str:
+    if name not in INTEGRATIONS:
+        raise ValueError(f"'{name}' is not an integration method. {choices(name, INTEGRATIONS)}")
+    return name
+
+
+class Party(Section):
+    name: Text
+    certificates: Annotated[tuple[Digest, ...], BeforeValidator(listed)] = ()
+    """Fingerprints of the certificates that may sign for this party, deputies included."""
+
+
+class Cells(Section):
+    where: dict[Name, Names] = Field(default_factory=dict)
+    """Picks members of strata groups."""
+    for_each: Names = ()
+    """Expands strata groups into cells."""
+
+
+class Coverage(Cells):
+    """The least data that each cell must hold."""
+
+    classes: Names = Field((), alias="class")
+    table: Name | None = None
+    frames: Count | None = None
+    objects: Count | None = None
+    units: Count | None = None
+
+    @model_validator(mode="after")
+    def _asks_for_something(self) -> Self:
+        if not (self.frames or self.objects or self.units):
+            raise ValueError("say how much each cell needs: frames, objects or units.")
+        return self
+
+
+class Video(Section):
+    sequence: FrameAttribute
+    """Which recording a frame belongs to."""
+    frame_number: FrameAttribute
+    """Its place in that recording."""
+    frames_per_second: NumberOrFrameAttribute | None = None
+
+
+class Tracks(Section):
+    id: Attribute
+    """The label attribute that says which track an object belongs to."""
+    within: FrameAttribute | None = None
+    """Where track ids start again in each recording, the attribute that names the recording."""
+
+
+class SetDescription(Section):
+    name: Text | None = None
+    description: Text | None = None
+    sampling: Text | None = None
+    """How the frames were chosen and labelled."""
+    digest: Digest | None = None
+    held_by: Text | None = None
+    mm_per_pixel: NumberOrFrameAttribute | None = None
+    video: Video | None = None
+    tracks: Tracks | None = None
+    coverage: Annotated[tuple[Coverage, ...], BeforeValidator(listed)] = ()
+
+
+class Method(Section):
+    toolkit: Annotated[str, AnyCase, AfterValidator(_known_toolkit)]
+    """Name and version, such as `pycocotools 2.0.11`."""
+    integration: Annotated[
+        str, AnyCase, AfterValidator(_known_integration), Field(json_schema_extra={"enum": list(INTEGRATIONS)})
+    ]
+
+
+class Configuration(Section):
+    """The pipeline that made the detections file."""
+
+    min_score: Real
+    nms_iou: Annotated[
+        Annotated[Literal["none"], Tag("<none>")] | Annotated[Real, Field(ge=0, le=1), Tag("<number>")],
+        Discriminator(lambda value: "<none>" if value == "none" else "<number>"),
+        AnyCase,
+    ]
+    """A record only: it is never a matching threshold."""
+    max_detections: Count
+    """In one frame, over all classes."""
+    scores: Annotated[Literal["0-1", "unbounded"], AnyCase] = "0-1"
+
+
+class ClassRule(Section):
+    iou: Overlap
+    labels: Names = ()
+    """The class's names in the data, where they are not its own name."""
+    because: Text | None = None
+
+
+class OperatingPoint(Section):
+    """A fixed score, or a target from which the score is solved."""
+
+    score: Real | None = None
+    false_reject_rate: Share | None = None
+    false_positives_per_frame: Limit | None = None
+    recall: Share | None = None
+    classes: Names = Field((), alias="class")
+    """The classes behind a solved gate; by default, those of the clauses at this point."""
+    per: Per | None = None
+    independent_unit: Grouping | None = None
+    burst: Positive | None = None
+
+    @model_validator(mode="after")
+    def _has_one_rule(self) -> Self:
+        rules = (self.score, self.false_reject_rate, self.false_positives_per_frame, self.recall)
+        if sum(rule is not None for rule in rules) != 1:
+            raise ValueError("give exactly one of score, false_reject_rate, false_positives_per_frame and recall.")
+        if self.score is not None and (self.classes or self.per or self.independent_unit or self.burst):
+            raise ValueError("a fixed score takes no other key. Put class, per or burst on the clauses.")
+        return self
+
+    @property
+    def target(self) -> tuple[str, Amount] | None:
+        """The metric that the point is solved for, and its target."""
+        names = ("false_reject_rate", "false_positives_per_frame", "recall")
+        return next(((name, getattr(self, name)) for name in names if getattr(self, name) is not None), None)
+
+
+class Exclusion(Section):
+    where: Condition
+    because: Text
+    detections: bool = False
+    """Also set aside unmatched detections that meet the condition."""
+
+
+class Decision(Section):
+    rule: Annotated[Literal["observed", "confidence-bound"], AnyCase]
+    confidence: Share = parse_amount("95%")
+    independent_unit: Grouping
+    attempts: Annotated[int, Field(ge=1, le=100)] | None = None
+    """The tries allowed for one acceptance. The risk is split among them."""
+
+    @model_validator(mode="after")
+    def _is_a_usable_confidence(self) -> Self:
+        if not 0.5 < self.confidence.exact < 1:
+            raise ValueError(f"confidence is {self.confidence.text}. It must be above 50% and below 100%, such as 95%.")
+        return self
+
+    @property
+    def risk(self) -> float:
+        """One-sided, for one attempt."""
+        return float((1 - self.confidence.exact) / (self.attempts or 1))
+
+
+class Evidence(Section):
+    file: Text
+    digest: Digest
+
+
+class Requirement(Section):
+    text: Text
+    source: Text | None = None
+    """Standard and clause."""
+    rationale: Text | None = None
+    derived_from: Names = ()
+    evidence: Evidence | None = None
+    """For a requirement that is shown outside passline."""
+
+
+class Measurements(Section):
+    """A user's table, with one row for each trial or batch of trials."""
+
+    count: Name
+    """The heading of the column that is counted."""
+    out_of: Name | None = None
+    """The heading of the column of totals. Without it, each row is one trial."""
+    may_exceed: bool = False
+    """The count may be above its total, as word errors may."""
+    description: Text | None = None
+
+
+class Clause(Cells):
+    verifies: Names = ()
+    metric: Annotated[str, AnyCase]
+    classes: Names = Field((), alias="class")
+    mean: Annotated[Literal["micro", "macro"], AnyCase] | None = None
+    """How several classes are pooled: all boxes together (micro, the default), or each class alike (macro)."""
+    at: Name | None = None
+    at_least: Limit | None = None
+    at_most: Limit | None = None
+    informative: bool = False
+    """Reported, but decides nothing."""
+    iou: Overlaps | None = None
+    burst: Positive | None = None
+    """The count that one bad independent unit could give, from development data."""
+    independent_unit: Grouping | None = None
+    per: Per | None = None
+    """Count groups, such as packs or tracks, in place of single boxes or frames."""
+    within: Time | None = None
+    longest_gap: Time | None = None
+    merge_within: Time | None = None
+    table: Name | None = None
+
+    @model_validator(mode="after")
+    def _has_one_limit(self) -> Self:
+        if (self.at_least is None) == (self.at_most is None):
+            raise ValueError("give exactly one of at_least and at_most.")
+        return self
+
+    @property
+    def limit(self) -> Amount:
+        return next(limit for limit in (self.at_least, self.at_most) if limit is not None)
+
+
+class Protocol(Section):
+    """A passline acceptance protocol."""
+
+    passline: Annotated[int, AfterValidator(_known_format)]
+    id: Text
+    revision: Text
+    title: Text
+    draft: bool = False
+    """A draft is at best INCONCLUSIVE, and cannot be agreed."""
+    parties: dict[Name, Party] = Field(default_factory=dict)
+    """By role, in signing order."""
+    test_set: SetDescription = Field(default_factory=SetDescription)
+    method: Method | None = None
+    configuration: Configuration | None = None
+    classes: dict[Name, ClassRule] = Field(default_factory=dict)
+    other_classes: Annotated[Literal["refuse", "out-of-scope"], AnyCase] = "refuse"
+    measurements: dict[Name, Measurements] = Field(default_factory=dict)
+    operating_points: dict[Name, OperatingPoint] = Field(default_factory=dict)
+    strata: dict[Name, Annotated[dict[Name, Condition], Field(min_length=1)]] = Field(default_factory=dict)
+    exclusions: tuple[Exclusion, ...] = ()
+    decision: Decision
+    requirements: Annotated[dict[Name, Requirement], Field(min_length=1)]
+    clauses: Annotated[dict[Name, Clause], Field(min_length=1)]
+
+    def classes_of(self, part: Clause | Coverage) -> tuple[str, ...]:
+        return part.classes or tuple(self.classes)
+
+    def unit_of(self, part: Clause | OperatingPoint) -> str:
+        return part.independent_unit or self.decision.independent_unit
