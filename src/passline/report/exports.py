@@ -1,0 +1,105 @@
+"""The results for other programs: `junit.xml` for CI, `clauses.csv` for spreadsheets."""
+
+import csv
+import io
+from xml.etree.ElementTree import Element, SubElement, indent, tostring
+
+from passline.acceptance.results import Cell, ClauseResult, Results
+from passline.protocol.schema import Protocol
+from passline.report.wording import cell_name, cell_sentence, limit_text, printable, report_id
+
+_OUTCOMES = {"FAIL": "failure", "INCONCLUSIVE": "error"}
+_USUAL_COUNTS = ("units", "tp", "fn", "fp")
+
+
+def junit_xml(protocol: Protocol, results: Results) -> bytes:
+    """One case a cell. Without an overall PASS, at least one case is a failure or an error."""
+    suite = Element("testsuite", name=printable(f"{protocol.id} revision {protocol.revision}"))
+    properties = SubElement(suite, "properties")
+    facts = {"verdict": results.verdict, "trial": str(results.trial).lower(), "report": report_id(results)}
+    for name, value in facts.items():
+        SubElement(properties, "property", name=name, value=value)
+    for number, blocker in enumerate(results.blockers, 1):
+        _add_case(suite, f"{protocol.id}.blockers", f"{number}: {blocker.code}", "error", "INCONCLUSIVE", blocker.text)
+    for clause in results.clauses:
+        for cell in clause.cells:
+            name = f"{clause.id}: {clause.quantity} {limit_text(clause)} [{cell_name(cell)}]"
+            text = cell_sentence(clause, cell, protocol.decision.rule)
+            outcome = _OUTCOMES.get(cell.verdict)
+            if clause.informative:
+                outcome, text = "skipped", f"Informative, decides nothing ({cell.verdict}). {text}"
+            _add_case(suite, f"{protocol.id}.{clause.id}", name, outcome, cell.verdict, text)
+    if results.verdict != "PASS" and not _tally(suite, "failure") + _tally(suite, "error"):
+        text = f"The verdict is {results.verdict}."
+        _add_case(suite, protocol.id, "verdict", _OUTCOMES[results.verdict], results.verdict, text)
+    totals = {
+        "tests": len(suite.findall("testcase")),
+        "failures": _tally(suite, "failure"),
+        "errors": _tally(suite, "error"),
+    }
+    root = Element("testsuites", {key: str(total) for key, total in totals.items()}, name="passline")
+    suite.attrib.update(root.attrib, name=suite.attrib["name"], skipped=str(_tally(suite, "skipped")), time="0")
+    root.append(suite)
+    indent(root)
+    return bytes(tostring(root, encoding="utf-8", xml_declaration=True)) + b"\n"
+
+
+def _add_case(suite: Element, group: str, name: str, outcome: str | None, verdict: str, text: str) -> None:
+    case = SubElement(suite, "testcase", classname=printable(group), name=printable(name), time="0")
+    # Jenkins shows the message; GitLab shows the element's text.
+    if outcome == "skipped":
+        SubElement(case, outcome, message=printable(text))
+    elif outcome:
+        SubElement(case, outcome, message=printable(text), type=verdict).text = printable(text)
+    if outcome in (None, "skipped"):
+        SubElement(case, "system-out").text = printable(text)
+
+
+def _tally(suite: Element, outcome: str) -> int:
+    return len(suite.findall(f"testcase/{outcome}"))
+
+
+def clauses_csv(protocol: Protocol, results: Results) -> bytes:
+    """One row a cell, with every digit. The byte-order mark tells a spreadsheet that it is UTF-8."""
+    cells = [(clause, cell) for clause in results.clauses for cell in clause.cells]
+    groups = list(dict.fromkeys(group for _, cell in cells for group in cell.where))
+    counts = list(dict.fromkeys([*_USUAL_COUNTS, *(name for _, cell in cells for name in cell.counts)]))
+    rows = [
+        _judgement(clause, cell)
+        | {name: cell.counts.get(name) for name in counts}
+        | {f"where.{group}": cell.where.get(group) for group in groups}
+        | {"units_to_settle": cell.units_to_settle, "explanation": cell_sentence(clause, cell, protocol.decision.rule)}
+        for clause, cell in cells
+    ]
+    text = io.StringIO()
+    lines = [*(row.keys() for row in rows[:1]), *(row.values() for row in rows)]
+    csv.writer(text).writerows(map(_inert, line) for line in lines)
+    return text.getvalue().encode("utf-8-sig")
+
+
+def _judgement(clause: ClauseResult, cell: Cell) -> dict[str, object]:
+    numerator, denominator = cell.ratio or (None, None)
+    return {
+        "clause": clause.id,
+        "cell": cell_name(cell),
+        "verdict": cell.verdict,
+        "decides": "no" if clause.informative else "yes",
+        "verifies": ", ".join(clause.verifies),
+        "metric": clause.metric,
+        "classes": ", ".join(clause.classes),
+        "operating_point": clause.at,
+        "direction": clause.direction,
+        "limit": clause.limit,
+        "value": cell.value,
+        "lower": cell.lower,
+        "upper": cell.upper,
+        "numerator": numerator,
+        "denominator": denominator,
+    }
+
+
+def _inert(value: object) -> object:
+    """A spreadsheet runs text that starts like a formula, unless an apostrophe comes first."""
+    if not isinstance(value, str):
+        return value
+    return "'" * value.lstrip().startswith(("=", "+", "-", "@")) + printable(value)

@@ -1,0 +1,62 @@
+"""The two small records of a package: `manifest.json`, which ties its files together, and `run.json`."""
+
+from collections.abc import Mapping
+from typing import Annotated, Literal, TypeAlias
+
+from pydantic import Field
+
+from passline.acceptance.results import Record
+from passline.base import digests
+
+TEMPLATE_VERSION = 1
+"""Rises with every release in which the same embedded files would give other pages."""
+
+Digest: TypeAlias = Annotated[str, Field(pattern=digests.PATTERN)]
+Size: TypeAlias = Annotated[int, Field(ge=0)]
+
+
+class Stored(Record):
+    def to_json(self) -> bytes:
+        return self.model_dump_json(indent=1).encode() + b"\n"
+
+
+class FileFacts(Record):
+    digest: Digest
+    size: Size
+    """In bytes."""
+
+
+class Input(Record):
+    """A file that was read, and is not in the package."""
+
+    role: str
+    name: str
+    """A base name, never a path."""
+    digest: Digest
+    size: Size
+
+
+class Manifest(Stored):
+    format: Literal[1] = 1
+    kind: Literal["agreement", "report"]
+    template: int
+    agreement_id: str | None
+    """In a report, the agreement that it was run from. An agreement's own ID is the digest of its manifest."""
+    test_set_digest: str | None
+    inputs: tuple[Input, ...]
+    files: dict[str, FileFacts]
+    """Every other file of the package but the PDF."""
+
+
+class RunRecord(Stored):
+    """When and where a run took place. It is kept out of `results.json`, which depends on the inputs alone."""
+
+    issued: str
+    """ISO 8601, in UTC."""
+    passline: str
+    python: str
+    platform: str
+
+
+def facts_of(files: Mapping[str, bytes]) -> dict[str, FileFacts]:
+    return {name: FileFacts(digest=digests.of_bytes(files[name]), size=len(files[name])) for name in sorted(files)}

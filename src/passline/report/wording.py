@@ -1,0 +1,146 @@
+"""Figures and verdicts in plain words, the same on the page, in the terminal and in CI."""
+
+import re
+from decimal import Decimal
+
+from passline.acceptance.results import Cell, ClauseResult, Results
+from passline.base import digests
+from passline.base.errors import counted
+
+UNDEFINED = "undefined"
+
+# Control characters, those that XML forbids, and those that reverse the text after them.
+_UNPRINTABLE = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+
+
+def printable(text: str) -> str:
+    """Users' text, with any character that would act on its surroundings spelt out."""
+    return _UNPRINTABLE.sub(lambda found: f"[U+{ord(found[0]):04X}]", text)
+
+
+def report_id(results: Results) -> str:
+    """The start of the digest of `results.json`, such as `3F2A-91C4-0B7E`."""
+    digits = digests.of_bytes(results.to_json()).removeprefix("sha256:").upper()
+    return "-".join(digits[at : at + 4] for at in (0, 4, 8))
+
+
+def exact(value: float, is_share: bool = False) -> str:
+    """Every digit: read back, it gives the same number."""
+    return f"{_scaled(value, is_share).normalize():f}{'%' * is_share}"
+
+
+def rounded(value: float | None, is_share: bool, limit: float | None = None) -> str:
+    """About three digits, and more where those would land on or across the limit, or on 100%."""
+    if value is None:
+        return UNDEFINED
+    number = _scaled(value, is_share)
+    marks = [_scaled(mark, is_share) for mark in (limit, 1.0 if is_share else None) if mark is not None]
+    if not number or number in marks:
+        return exact(value, is_share)
+    places = max(int(is_share), 2 - number.adjusted())
+    while any(round(number, places).compare(mark) != number.compare(mark) for mark in marks):
+        places += 1
+    return f"{number:,.{places}f}{'%' * is_share}"
+
+
+def figure(value: float | None, clause: ClauseResult) -> str:
+    """A value or bound of a clause, with digits enough to show on which side of the limit it lies."""
+    return rounded(value, clause.is_share, clause.limit)
+
+
+def limit_text(clause: ClauseResult) -> str:
+    """`at least 95%`."""
+    return f"{clause.direction.replace('_', ' ')} {exact(clause.limit, clause.is_share)}"
+
+
+def cell_name(cell: Cell) -> str:
+    """`size: short, light: night`, or `whole set`."""
+    return place_name(cell.where)
+
+
+def place_name(where: dict[str, str]) -> str:
+    return ", ".join(f"{group}: {member}" for group, member in where.items()) or "whole set"
+
+
+def unit_name(unit: str, of_table: bool = False) -> str:
+    """What one independent unit is: `frame`, `row`, or the attribute that groups them, such as `sequence`."""
+    return ("row" if of_table else "frame") if unit == "frame" else unit.partition(".")[2] or unit
+
+
+def ratio_text(clause: ClauseResult, cell: Cell) -> str | None:
+    """`13 of 32 objects found`."""
+    if cell.ratio is None or not cell.ratio[1]:
+        return None
+    count, total = cell.ratio
+    if clause.metric == "false_positives_per_frame":
+        return f"{counted(count, 'false positive')} in {counted(total, 'frame')}"
+    return f"{count:,} of {total:,} {clause.counted}".strip()
+
+
+def shortfall(clause: ClauseResult, cell: Cell) -> float | None:
+    """How far the value lies on the wrong side of the limit; negative on the right side."""
+    if cell.value is None:
+        return None
+    return clause.limit - cell.value if clause.direction == "at_least" else cell.value - clause.limit
+
+
+def cell_sentence(clause: ClauseResult, cell: Cell, rule: str) -> str:
+    """Why a cell has its verdict, for a reader who is no engineer. `rule` is the protocol's decision rule."""
+    subject = capital(clause.quantity) + (f" ({cell_name(cell)})" if cell.where else "")
+    missed_by = shortfall(clause, cell)
+    if missed_by is None:
+        return f"{subject} could not be measured against the required {limit_text(clause)}{_because(cell)}"
+    counts = ratio_text(clause, cell)
+    measured = f"{subject} is {figure(cell.value, clause)}" + (f" ({counts})" if counts else "")
+    limit = (
+        f"the {'minimum' if clause.direction == 'at_least' else 'maximum'} of {exact(clause.limit, clause.is_share)}"
+    )
+    wrong_side = "below" if clause.direction == "at_least" else "above"
+    is_met = cell.verdict == "PASS" or (cell.verdict == "INCONCLUSIVE" and missed_by <= 0)
+    opening = f"{measured}, which meets {limit}" if is_met else f"{measured}, {wrong_side} {limit}"
+    if rule == "observed":
+        return opening + (f", but cannot be judged{_because(cell)}" if cell.verdict == "INCONCLUSIVE" else ".")
+    # Chance matters in the direction that would overturn what was measured.
+    bound, extreme = (cell.lower, "low") if is_met == (clause.direction == "at_least") else (cell.upper, "high")
+    if bound is None:
+        return f"{opening}, but chance cannot be ruled out{_because(cell)}"
+    if cell.verdict != "INCONCLUSIVE":
+        at_worst = "no lower" if extreme == "low" else "no higher"
+        return f"{opening}; even allowing for chance it is {at_worst} than {figure(bound, clause)}."
+    return (
+        f"{opening}, but on {_units(clause, cell.counts.get('units') or 0)} the true figure could be as {extreme} as "
+        f"{figure(bound, clause)}; {_what_would_settle(clause, cell)}."
+    )
+
+
+def capital(text: str) -> str:
+    """Names such as mAP keep their spelling."""
+    return text[:1].upper() + text[1:] if text.partition(" ")[0].islower() else text
+
+
+def _scaled(value: float, is_share: bool) -> Decimal:
+    return Decimal(repr(float(value))).scaleb(2 if is_share else 0)
+
+
+def _because(cell: Cell) -> str:
+    if not cell.reason:
+        return "."
+    reason = cell.reason.rstrip(".")
+    return f": {reason[0].lower() + reason[1:] if reason.partition(' ')[0].istitle() else reason}."
+
+
+def _units(clause: ClauseResult, number: int) -> str:
+    unit = unit_name(clause.independent_unit, clause.metric == "rate")
+    if clause.independent_unit == "frame":
+        return counted(number, unit)
+    return f"{counted(number, 'independent unit')} (by {unit})"
+
+
+def _what_would_settle(clause: ClauseResult, cell: Cell) -> str:
+    if cell.units_to_settle is None:
+        return (
+            "it lies so near the limit that more data may not settle it"
+            if cell.reason is None
+            else "more data is needed"
+        )
+    return f"about {cell.units_to_settle:,} like these, in all, would settle it"
