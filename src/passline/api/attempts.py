@@ -1,0 +1,131 @@
+"""The holder's attempt log on disk: locked for a whole run, and written before any figure exists."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from datetime import UTC, datetime
+from io import FileIO
+from os import SEEK_END, fsync
+from pathlib import Path
+
+from passline.acceptance.results import Attempt, Results
+from passline.base import digests, progress
+from passline.base.errors import Refusal, counted
+from passline.protocol.schema import Protocol
+from passline.signing.attempt_log import Entry, Event, Subject, Try, figures_digest, place_of, read_entries, tries_in
+
+LARGEST_LOG_BYTES = 16 << 20
+
+
+class _Log:
+    def __init__(self, file: FileIO, path: Path) -> None:
+        self._file, self.path = file, path
+        if file.seek(0, SEEK_END) > LARGEST_LOG_BYTES:
+            raise Refusal(f"{path}: this file is over {LARGEST_LOG_BYTES >> 20} MB, the limit for an attempt log.")
+        file.seek(0)
+        content = file.readall()
+        self.entries, self._length = read_entries(content, str(path))
+        self._lacks_newline = content[: self._length][-1:] not in (b"", b"\n")
+
+    def append(self, event: Event, **facts: object) -> None:
+        previous = self.entries[-1].digest if self.entries else None
+        now = datetime.now(UTC).replace(microsecond=0)
+        entry = Entry.model_validate({"previous": previous, "event": event, "time": now, **facts})
+        line = b"\n" * self._lacks_newline + entry.to_line()
+        try:
+            self._file.truncate(self._length)
+            written = 0
+            while written < len(line):
+                written += self._file.write(line[written:])
+            fsync(self._file.fileno())
+        except OSError as error:
+            raise Refusal(f"{self.path}: the attempt log cannot be written ({error.strerror}).") from None
+        self.entries.append(entry)
+        self._length, self._lacks_newline = self._length + len(line), False
+
+
+class LoggedRun:
+    """A run whose start is in the log. Call `finish` before any figure is shown or written."""
+
+    def __init__(self, log: _Log, attempt: Attempt, repeated: Try | None) -> None:
+        self.attempt = attempt
+        self.has_figures = False
+        self._log, self._repeated = log, repeated
+
+    def finish(self, results: Results) -> None:
+        self.has_figures = True
+        figures = figures_digest(results)
+        if self._repeated and self._repeated.figures not in (None, figures):
+            self._log.append("differed")
+            raise Refusal(
+                f"{self._log.path}: these files were attempt {self.attempt.number}, but now give other figures, so an "
+                "option or the version of passline differs. Run the command again to count it as a new attempt."
+            )
+        self._log.append("finished", verdict=results.verdict, figures=figures)
+
+
+@contextmanager
+def attempt(
+    log: Path,
+    *,
+    protocol: Protocol,
+    protocol_digest: str,
+    agreement_id: str | None,
+    test_set_digest: str | None,
+    detections_digest: str | None,
+    table_digests: Sequence[str] = (),
+) -> Iterator[LoggedRun]:
+    """Log a run, and say which attempt it is. Enter after the inputs are checked and before anything is measured.
+
+    A run on the very inputs of an earlier one keeps that one's number. With measurement tables this needs
+    `table_digests`, in the protocol's order. A `Refusal` before `finish` uses up no try; any other end does.
+    """
+    is_known = len(table_digests) == len(protocol.measurements) and bool(detections_digest or table_digests)
+    inputs = " ".join(map(str, (protocol_digest, test_set_digest, detections_digest, *table_digests)))
+    subject = Subject(
+        protocol_id=protocol.id,
+        revision=protocol.revision,
+        protocol_digest=protocol_digest,
+        agreement_id=agreement_id,
+        test_set_digest=test_set_digest,
+        inputs_digest=digests.of_bytes(inputs.encode()) if is_known else None,
+    )
+    with _locked(log) as file:
+        opened = _Log(file, log)
+        run = LoggedRun(opened, *place_of(subject, tries_in(opened.entries)))
+        _refuse_beyond_limit(run.attempt, protocol, log)
+        opened.append("started", subject=subject)
+        try:
+            yield run
+        except Refusal:
+            if not run.has_figures:
+                opened.append("refused")
+            raise
+
+
+def _refuse_beyond_limit(attempt: Attempt, protocol: Protocol, log: Path) -> None:
+    allowed = protocol.decision.attempts
+    if allowed is not None and attempt.number > allowed:
+        raise Refusal(
+            f"{log}: this would be attempt {attempt.number}, but decision.attempts allows "
+            f"{counted(allowed, 'attempt')}. Earlier: {', '.join(attempt.earlier)}. Logged trials on this test set "
+            "count too. To go on, the parties must agree a revision that allows more."
+        )
+
+
+@contextmanager
+def _locked(path: Path) -> Iterator[FileIO]:
+    """Runs that share a log take turns, so each knows the verdicts before it. A kill frees the lock."""
+    import fcntl
+
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        file = FileIO(path, "a+")
+    except OSError as error:
+        raise Refusal(f"{path}: the attempt log cannot be opened ({error.strerror}).") from None
+    with file:
+        try:
+            with progress.step("Waiting for other runs on the attempt log"):
+                fcntl.flock(file, fcntl.LOCK_EX)
+        except OSError as error:
+            raise Refusal(f"{path}: cannot be locked ({error.strerror}). Keep the log on a local disk.") from None
+        yield file
