@@ -6,13 +6,26 @@ from passline.base.arrays import Floats, Ints
 from passline.base.compiled import kernel
 from passline.metrics.bounds import Bounds, imaginary_size
 from passline.metrics.curves import Curve
-from passline.metrics.reweighting import Ranking, Weights, bounds_of_replicates, group_units, grouped, weighted_total
+from passline.metrics.reweighting import (
+    SMALLEST_RISK,
+    TOO_CONFIDENT,
+    Ranking,
+    Weights,
+    group_units,
+    grouped,
+    replicated,
+    share_bounds,
+    tail_quantiles,
+    weighted_total,
+)
 
 REFERENCE_RATES = np.array([10.0 ** (quarter / 4) for quarter in range(-8, 1)])
 """False positives a frame, from 0.01 to 1."""
 
 _LEAST_MISS_RATE = 1e-10
 _MOST_POINTS = 4096
+_TAIL_SHARE = 0.7
+"""Of the risk. In simulation, quantiles at the full risk are wrong a little more often than it allows."""
 
 
 def miss_rates(curve: Curve, frames: int) -> Floats:
@@ -30,6 +43,8 @@ def miss_rate_bounds(ranking: Ranking, frames: Ints, risk: float) -> Bounds:
     """Bounds on the log-average miss rate. `frames` has the number of frames in each unit."""
     if not ranking.objects.any() or not frames.any():
         return Bounds(None, None, "A miss rate needs objects and frames.")
+    if risk < SMALLEST_RISK:
+        return TOO_CONFIDENT
     groups = group_units([ranking], frames)
     in_groups = grouped(ranking, groups, _MOST_POINTS)
     group_frames, unseen_frames = groups.totals(frames), imaginary_size(frames)
@@ -43,7 +58,9 @@ def miss_rate_bounds(ranking: Ranking, frames: Ints, risk: float) -> Bounds:
         objects = curve.objects + unseen
         return np.stack([_geometric_mean(1 - found / objects) for found in (with_perfect_unit, with_bad_unit)])
 
-    return bounds_of_replicates(averages, groups, risk)
+    tail = risk * _TAIL_SHARE
+    lowered, raised = replicated(averages, groups, tail)
+    return share_bounds(*tail_quantiles(lowered, raised, tail))
 
 
 def _geometric_mean(rates: Floats) -> Floats:

@@ -20,7 +20,10 @@ from passline.metrics.bounds import Bounds, imaginary_size, round_down, round_up
 Weights: TypeAlias = NDArray[np.float32]
 """(groups, replicates)"""
 
-SMALLEST_RISK = 1e-4
+SMALLEST_RISK = 0.99e-4
+"""Confidence up to 99.99%, however 1 - confidence rounds. Beyond it the replicates would take too long."""
+TOO_CONFIDENT = Bounds(None, None, "Resampling cannot show a confidence above 99.99%.")
+
 _SEED = 17025
 _BLOCK = 128
 """Replicates that are summed side by side."""
@@ -151,22 +154,25 @@ def _weights(block: int, groups: int) -> Weights:
     return _on_grid(np.random.RandomState([_SEED, block]).standard_exponential((groups, _BLOCK))).astype(np.float32)
 
 
-def bounds_of_replicates(
-    figures: Callable[[Weights, Floats], Floats], groups: Groups, risk: float, margin: float = 0.0
-) -> Bounds:
-    """Quantiles of a figure between 0 and 1, each moved outward by `margin`.
+def replicated(figures: Callable[[Weights, Floats], Floats], groups: Groups, risk: float) -> Floats:
+    """(figures, replicates), with enough replicates for ten or more in a tail of this size.
 
-    `figures` takes a block's weights for the groups and for the imaginary unit. It returns (2, replicates): the figure
-    where the imaginary unit lowers it, and where it raises it.
+    `figures` takes a block's weights, for the groups and for the imaginary unit, and returns a row for each figure.
     """
-    if risk < SMALLEST_RISK * (1 - 1e-9):
-        return Bounds(None, None, "The confidence asked for is too high to be shown by resampling.")
     replicates = max(2000, math.ceil(round(10 / risk, 6))) - 1
     blocks = math.ceil(replicates / _BLOCK)
     # The imaginary unit often decides the bound, so it takes evenly spaced quantiles in place of noisy draws.
     imaginary = np.resize(_on_grid(-np.log((np.arange(replicates) + 0.5) / replicates)), (blocks, _BLOCK))
     parts = in_threads(lambda block: figures(_weights(block, groups.count), imaginary[block]), range(blocks))
-    lowered, raised = np.sort(np.concatenate(parts, axis=1)[:, :replicates])
-    rank = math.floor(round(risk * (replicates + 1), 6))
-    lower, upper = max(0.0, lowered[rank - 1] - margin), min(1.0, raised[-rank] + margin)
-    return Bounds(float(round_down(lower)), float(round_up(upper)))
+    return np.concatenate(parts, axis=1)[:, :replicates]
+
+
+def tail_quantiles(lowered: Floats, raised: Floats, risk: float) -> tuple[float, float]:
+    """The low tail of one set of replicates, and the high tail of the other."""
+    rank = math.floor(round(risk * (lowered.size + 1), 6))
+    return float(np.sort(lowered)[rank - 1]), float(np.sort(raised)[-rank])
+
+
+def share_bounds(lower: float, upper: float) -> Bounds:
+    """For a figure that lies between 0 and 1."""
+    return Bounds(float(round_down(max(0.0, lower))), float(round_up(min(1.0, upper))))

@@ -36,7 +36,7 @@ def threshold_for_reject_rate(
     confident: bool,
     candidates: Floats,
 ) -> float | None:
-    """The lowest candidate that shows the rate. An event is the top score of a good pack; `trials` counts good packs."""
+    """The lowest candidate that shows the rate. An event is a good pack's top score; `trials` counts good packs."""
     if not trials.any():
         return None
     entered = _entered(event_scores, candidates[::-1])

@@ -1,0 +1,1 @@
+"""Measures how often each bound decides wrongly when the true value sits exactly on the limit."""
