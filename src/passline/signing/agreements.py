@@ -1,0 +1,35 @@
+"""A signed agreement, as the protocol of a run."""
+
+from dataclasses import dataclass
+
+from passline.base import digests
+from passline.base.errors import Refusal
+from passline.signing.damage import Altered
+from passline.signing.documents import open_document
+from passline.signing.signers import missing_signatures, wrong_signers
+from passline.signing.structure import LARGEST_PDF_BYTES
+
+
+@dataclass(frozen=True)
+class SignedAgreement:
+    id: str
+    protocol_yaml: bytes
+
+
+def open_agreement(content: bytes, source: str) -> SignedAgreement:
+    """Refuses all but an intact agreement that every party has accepted. It compares no pages, so needs no Pango."""
+    if len(content) > LARGEST_PDF_BYTES:
+        raise Refusal(f"{source}: this file is over {LARGEST_PDF_BYTES >> 20} MB, the limit for an agreement.")
+    try:
+        document = open_document(content)
+    except Altered as error:
+        raise Refusal(f"{source}: this is not an intact agreement. {error} Use the file as it was signed.") from None
+    if document.results is not None:
+        raise Refusal(f"{source}: this is a report. Give the signed agreement.")
+    if problems := [*missing_signatures(document), *wrong_signers(document)]:
+        raise Refusal(
+            f"{source}: {' '.join(problems)} Each party must accept it with `passline sign` before the test. "
+            "For a trial, give the protocol's YAML file."
+        )
+    embedded = document.embedded
+    return SignedAgreement(digests.of_bytes(embedded["manifest.json"]), embedded["protocol.yaml"])

@@ -1,0 +1,99 @@
+"""Whether the right people signed: by the protocol's pins, and by a value from outside the package."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+from pydantic import TypeAdapter, ValidationError
+
+from passline.base.errors import Refusal, shorten
+from passline.base.files import decode_text
+from passline.protocol.values import Digest, listed
+from passline.protocol.yaml_text import parse
+from passline.signing.documents import Document
+from passline.signing.meanings import Meaning
+
+
+@dataclass(frozen=True)
+class Trust:
+    """What the verifier knows from elsewhere. Where both are given, both must hold."""
+
+    agreement_id: str | None = None
+    fingerprints: Mapping[str, frozenset[str]] | None = None
+
+    def __bool__(self) -> bool:
+        return self.agreement_id is not None or self.fingerprints is not None
+
+
+def read_digest(text: object, place: str) -> str:
+    try:
+        digest: str = TypeAdapter(Digest).validate_python(text)
+    except ValidationError:
+        raise Refusal(f"{place}: '{shorten(text)}' is not sha256: and 64 hexadecimal digits. Copy it whole.") from None
+    return digest
+
+
+def read_fingerprints(content: bytes, source: str) -> dict[str, frozenset[str]]:
+    """A trust file is YAML: each role with a fingerprint, or a list of them."""
+    document = parse(decode_text(content, source), source)
+    for line, problem in document.repeats:
+        raise Refusal(f"{source}, line {line}: {problem.message}")
+    fingerprints = {}
+    for role, value in document.data.items():
+        place, pins = f"{source}, line {document.line_of((role,))}: {role}", listed(value)
+        fingerprints[role] = frozenset(read_digest(pin, place) for pin in pins)  # type: ignore[attr-defined]
+    return fingerprints
+
+
+def missing_signatures(document: Document) -> Iterator[str]:
+    if document.is_trial:
+        yield "This is a trial, run from a protocol that was not agreed. It cannot be signed."
+        return
+    kind = document.manifest.kind
+    for role in document.unsigned_roles:
+        yield f"The {kind} is not yet signed for {role} ({document.protocol.parties[role].name})."
+    yield from void_signatures(document)
+
+
+def void_signatures(document: Document) -> Iterator[str]:
+    """Signatures that are there, but do not say what they must."""
+    for signature in document.signatures:
+        if signature.statement is None:
+            yield f"The {document.manifest.kind}'s signature for {signature.role} does not say what it means."
+        elif document.results is None and signature.statement.meaning is not Meaning.ACCEPTED:
+            yield f"The agreement is signed for {signature.role}, but not accepted as it stands."
+
+
+def wrong_signers(document: Document) -> Iterator[str]:
+    """Over a report and its agreement together, so that no key serves two roles in the pair."""
+    role_of_key: dict[str, str] = {}
+    for part in document.with_agreement:
+        for signature in part.signatures:
+            role, certificate = signature.role, signature.certificate
+            signed = f"The {part.manifest.kind} is signed for {role} with a certificate"
+            if certificate.fingerprint not in part.protocol.parties[role].certificates:
+                yield f"{signed} that the protocol does not pin for that role ({certificate.fingerprint})."
+            if problem := certificate.problem_at(signature.time):
+                yield f"{signed} that {problem}."
+            if (other := role_of_key.setdefault(certificate.public_key, role)) != role:
+                yield f"{signed} whose key also signed for {other}."
+
+
+def distrust(document: Document, trust: Trust) -> Iterator[str]:
+    if trust.agreement_id not in (None, document.agreement_id):
+        found = f"agreement {document.agreement_id}" if document.agreement_id else "no agreement"
+        yield f"It belongs to {found}, not to the one that you gave."
+    if trust.fingerprints is None:
+        return
+    if trust.fingerprints.keys() != document.protocol.parties.keys():
+        yield (
+            f"The roles in your trust file ({', '.join(trust.fingerprints)}) are not those of the protocol "
+            f"({', '.join(document.protocol.parties) or 'none'})."
+        )
+        return
+    for part in document.with_agreement:
+        for signature in part.signatures:
+            if signature.certificate.fingerprint not in trust.fingerprints[signature.role]:
+                yield (
+                    f"The {part.manifest.kind} is signed for {signature.role} with a certificate that your trust "
+                    f"file does not list for that role ({signature.certificate.fingerprint})."
+                )
