@@ -7,7 +7,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from passline.base.errors import Refusal, shorten
 from passline.base.files import decode_text
-from passline.protocol.values import Digest, listed
+from passline.protocol.values import Digest
 from passline.protocol.yaml_text import parse
 from passline.signing.documents import Document
 from passline.signing.meanings import Meaning
@@ -37,11 +37,14 @@ def read_fingerprints(content: bytes, source: str) -> dict[str, frozenset[str]]:
     document = parse(decode_text(content, source), source)
     for line, problem in document.repeats:
         raise Refusal(f"{source}, line {line}: {problem.message}")
-    fingerprints = {}
-    for role, value in document.data.items():
-        place, pins = f"{source}, line {document.line_of((role,))}: {role}", listed(value)
-        fingerprints[role] = frozenset(read_digest(pin, place) for pin in pins)  # type: ignore[attr-defined]
-    return fingerprints
+    return {
+        role: read_pins(pins, f"{source}, line {document.line_of((role,))}: {role}")
+        for role, pins in document.data.items()
+    }
+
+
+def read_pins(pins: object, place: str) -> frozenset[str]:
+    return frozenset(read_digest(pin, place) for pin in (pins if isinstance(pins, list | tuple) else [pins]))
 
 
 def missing_signatures(document: Document) -> Iterator[str]:

@@ -23,6 +23,7 @@ _ACTIVE_KEYS = frozenset(
 )
 _LINK_KEYS = frozenset({"/Type", "/Subtype", "/Rect", "/BS", "/F", "/Dest", "/StructParent", "/Contents"})
 _PRINT, _LOCKED = 4, 128
+_MOST_STREAMS = 100_000
 _STEP_BYTES = 1 << 14
 
 
@@ -37,7 +38,9 @@ def open_pdf(content: bytes) -> PdfFileReader:
 def _check_unpacked_size(content: bytes) -> None:
     """The parser unpacks each stream whole, so they are measured first, a little at a time."""
     total = 0
-    for start in re.finditer(rb"(?<!end)stream[ \t]*[\r\n]+", content):
+    for count, start in enumerate(re.finditer(rb"(?<!end)stream[ \t]*[\r\n]+", content)):
+        if count == _MOST_STREAMS:
+            raise Altered(f"The PDF has over {_MOST_STREAMS:,} streams, which is the limit.")
         unpacker = zlib.decompressobj()
         for at in range(start.end(), len(content), _STEP_BYTES):
             try:

@@ -10,14 +10,22 @@ from pyhanko.pdf_utils.incremental_writer import IncrementalPdfFileWriter
 from pyhanko.pdf_utils.layout import AxisAlignment, BoxConstraints, Margins, SimpleBoxLayoutRule
 from pyhanko.pdf_utils.reader import PdfFileReader
 from pyhanko.sign import fields
+from pyhanko.sign.general import SigningError
 from pyhanko.sign.signers import PdfSignatureMetadata, PdfSigner, Signer
 from pyhanko.sign.signers.pdf_signer import PdfSigningSession
-from pyhanko.sign.timestamps import TimeStamper
+from pyhanko.sign.timestamps import HTTPTimeStamper, TimeStamper, TimestampRequestError
 from pyhanko.stamp import StaticStampStyle
 
+from passline.base.errors import Refusal, shorten
 from passline.report.pdf import SignatureBox
+from passline.signing.damage import Altered
+from passline.signing.documents import Document, open_document
+from passline.signing.proposal import Proposal
 from passline.signing.signatures import field_name, off_the_event_loop
+from passline.signing.signers import wrong_signers
+from passline.signing.stamp import stamp_pdf
 
+_TIME_STAMP_WAIT_SECONDS = 20
 _FILL_THE_BOX = SimpleBoxLayoutRule(AxisAlignment.ALIGN_MID, AxisAlignment.ALIGN_MID, Margins.uniform(1))
 
 
@@ -32,6 +40,47 @@ class _StampPage(PdfContent):
         x1, y1, x2, y2 = page.get_object()["/BBox"]
         self.box = BoxConstraints(width=abs(x2 - x1), height=abs(y2 - y1))
         return b"/Stamp Do"
+
+
+def time_stamper_at(url: str | None) -> TimeStamper | None:
+    if url is not None and not url.lower().startswith(("http://", "https://")):
+        raise Refusal(
+            f"'{shorten(url)}' is not the address of a time-stamp server. It starts with http:// or https://."
+        )
+    return None if url is None else HTTPTimeStamper(url, timeout=_TIME_STAMP_WAIT_SECONDS)
+
+
+def signed_copy(
+    document: Document,
+    boxes: Mapping[str, SignatureBox],
+    proposal: Proposal,
+    signer: Signer,
+    now: datetime,
+    time_stamper: TimeStamper | None,
+) -> Document:
+    """The document with one more signature, which has passed the rules that `verify` will apply."""
+    role, certificate, reason = proposal.role, proposal.certificate, str(proposal.statement)
+    subject = f"Verdict: {proposal.results.verdict}" if proposal.results else "Agreement"
+    details = [f"{subject}. Signed on {now:%Y-%m-%d at %H:%M} UTC."]
+    if proposal.uncompared:
+        details.append("The signer did not compare all pages with the data.")
+    stamp = stamp_pdf(boxes[role], certificate.name, reason, details, certificate.fingerprint)
+    try:
+        content = add_signature(
+            document.content, boxes, role, signer, reason=reason, stamp=stamp, time=now, time_stamper=time_stamper
+        )
+    except (TimestampRequestError, SigningError, ValueError, TimeoutError) as error:
+        cause = shorten(error.__cause__ or error, 200) or type(error).__name__
+        remedy = " Check the time-stamp server's address, or sign without one." if time_stamper else ""
+        raise Refusal(f"The signing failed ({cause}). The file is as it was.{remedy}") from None
+    try:
+        signed = open_document(content)
+        faults = list(wrong_signers(signed))
+    except Altered as error:
+        faults = [str(error)]
+    if faults:
+        raise Refusal(f"The new signature would not verify, so the file is as it was. {' '.join(faults)}")
+    return signed
 
 
 def add_fields(writer: IncrementalPdfFileWriter, boxes: Mapping[str, SignatureBox]) -> None:

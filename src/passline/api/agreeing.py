@@ -1,0 +1,51 @@
+"""Making the agreement: the protocol as a PDF that the parties sign before the test."""
+
+from pathlib import Path
+from typing import Any
+
+from passline.api.signed_files import read_up_to
+from passline.base.errors import Refusal
+from passline.base.files import write_whole
+
+
+def agree(protocol: str | Path, *, output: str | Path, test_set: Any = None, frames: Any = None) -> str:
+    """Write the unsigned agreement, with what `check` finds on the test set, and return the agreement ID.
+
+    `test_set` and `frames` are as for `check`. A protocol with only measurement tables takes neither.
+    """
+    from passline.acceptance.consistency import read_protocol
+    from passline.api.checking import check
+    from passline.protocol.loading import LARGEST_PROTOCOL_BYTES
+    from passline.report.package import agreement_document
+    from passline.signing.terms import obstacles_to_agreeing
+
+    source, target = Path(protocol), Path(output)
+    protocol_yaml = read_up_to(source, LARGEST_PROTOCOL_BYTES)
+    if protocol_yaml.startswith(b"%PDF"):
+        raise Refusal(f"{source}: this is a PDF. An agreement is made from the protocol's YAML file.")
+    terms = read_protocol(protocol_yaml, str(source))
+    if terms.classes and test_set is None:
+        raise Refusal(f"{source}: the agreement must say what the test set can prove. Give it with --test-set.")
+    _refuse_to_replace(target)
+    review = check(source, test_set=test_set, frames=frames)
+    if obstacles := obstacles_to_agreeing(terms, review.test_set.digest if review.test_set else None):
+        raise Refusal("\n".join([f"{source} cannot be agreed yet:", *(f"- {obstacle}" for obstacle in obstacles)]))
+    agreement = agreement_document(protocol_yaml, review)
+    write_whole(target, agreement.pdf)
+    return agreement.id
+
+
+def _refuse_to_replace(target: Path) -> None:
+    """Only an agreement that nobody has signed can be made again without loss."""
+    from passline.signing.damage import Altered
+    from passline.signing.documents import open_document
+    from passline.signing.structure import LARGEST_PDF_BYTES
+
+    if not target.exists():
+        return
+    try:
+        existing = open_document(read_up_to(target, LARGEST_PDF_BYTES))
+    except Altered:
+        existing = None
+    if existing is None or existing.signatures or existing.results:
+        raise Refusal(f"{target}: this file exists, and is not an unsigned agreement. Choose another name.")

@@ -1,0 +1,83 @@
+"""The files that agreeing, signing and verifying read."""
+
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, TypeAlias
+
+from passline.base import digests
+from passline.base.errors import Refusal, some_of
+
+if TYPE_CHECKING:
+    from passline.report.manifest import FileFacts
+    from passline.signing.documents import Document
+    from passline.signing.signers import Trust
+
+REPORT = "report.pdf"
+LARGEST_KEY_OR_TRUST_BYTES = 1 << 20
+
+TrustSource: TypeAlias = str | Path | Mapping[str, str | Sequence[str]] | None
+"""A trust file, or what one holds: for each role, one fingerprint or several."""
+
+
+def read_up_to(path: Path, most: int) -> bytes:
+    try:
+        with path.open("rb") as file:
+            content = file.read(most + 1)
+    except OSError as error:
+        raise Refusal(f"{path}: cannot be read ({error.strerror}). Check the name.") from None
+    if len(content) > most:
+        raise Refusal(f"{path}: this file is over {most >> 20} MB, the limit for its kind. Is it the right file?")
+    return content
+
+
+def read_pdf(path: Path) -> bytes:
+    """A damaged PDF is passed on, to be found altered. Only what was never meant to be one is refused."""
+    from passline.signing.structure import LARGEST_PDF_BYTES
+
+    content = read_up_to(path, LARGEST_PDF_BYTES)
+    if path.suffix.lower() != ".pdf" and not content.startswith(b"%PDF"):
+        raise Refusal(f"{path}: this is not a PDF. Give {REPORT}, the folder that holds it, or an agreement.")
+    return content
+
+
+def read_trust(agreement_id: str | None, trust: TrustSource) -> "Trust":
+    from passline.signing.signers import Trust, read_digest, read_fingerprints, read_pins
+
+    if isinstance(trust, str | Path):
+        fingerprints = read_fingerprints(read_up_to(Path(trust), LARGEST_KEY_OR_TRUST_BYTES), str(trust))
+    else:
+        fingerprints = None if trust is None else {role: read_pins(pins, role) for role, pins in trust.items()}
+    return Trust(None if agreement_id is None else read_digest(agreement_id, "The agreement ID"), fingerprints)
+
+
+def folder_faults(folder: Path, report: "Document") -> list[str]:
+    """How a package folder differs from the manifest inside its report."""
+    from passline.report.manifest import facts_of
+
+    expected = report.manifest.files | facts_of({"manifest.json": report.embedded["manifest.json"]})
+    try:
+        found = _files_under(folder)
+        links = {name for name, path in found.items() if path.is_symlink() or not path.is_file()}
+        changed = {name for name in (expected.keys() & found.keys()) - links if _differs(found[name], expected[name])}
+    except OSError as error:
+        raise Refusal(f"{error.filename}: cannot be read ({error.strerror}).") from None
+    faults = {
+        "Changed in the folder: {}.": changed,
+        "Missing from the folder: {}.": expected.keys() - found.keys(),
+        "In the folder, but not part of the package: {}. Move that out.": found.keys() - expected.keys() - {REPORT},
+        "In the folder, a link or device and not a file: {}.": links,
+    }
+    return [sentence.format(some_of(sorted(names))) for sentence, names in faults.items() if names]
+
+
+def _files_under(folder: Path) -> dict[str, Path]:
+    def stop(error: OSError) -> None:
+        raise error
+
+    paths = (Path(parent, name) for parent, folders, files in os.walk(folder, onerror=stop) for name in folders + files)
+    return {path.relative_to(folder).as_posix(): path for path in paths if path.is_symlink() or not path.is_dir()}
+
+
+def _differs(path: Path, facts: "FileFacts") -> bool:
+    return path.stat().st_size != facts.size or digests.of_file(path) != facts.digest

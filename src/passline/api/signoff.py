@@ -1,0 +1,127 @@
+"""Signing an agreement or a report."""
+
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
+from datetime import UTC, datetime
+from pathlib import Path
+from stat import S_IMODE
+from typing import TYPE_CHECKING, TypeAlias
+
+from passline.api.keys import Password, password_from
+from passline.api.signed_files import (
+    LARGEST_KEY_OR_TRUST_BYTES,
+    REPORT,
+    TrustSource,
+    folder_faults,
+    read_pdf,
+    read_trust,
+    read_up_to,
+)
+from passline.base.errors import Refusal
+from passline.base.files import write_whole
+
+if TYPE_CHECKING:
+    from pyhanko.sign.signers import Signer
+
+    from passline.report.pdf import SignatureBox
+    from passline.signing.documents import Document
+    from passline.signing.keys import Token
+    from passline.signing.outcome import Signer as SignerFacts
+    from passline.signing.proposal import Proposal
+
+Key: TypeAlias = "str | Path | Token"
+
+
+def sign(
+    path: str | Path,
+    *,
+    role: str,
+    key: Key,
+    password: Password = None,
+    meaning: str | None = None,
+    deviations: str | None = None,
+    confirm: Callable[["Proposal"], bool] | None = None,
+    agreement_id: str | None = None,
+    trust: TrustSource = None,
+    time_stamp_server: str | None = None,
+    allow_uncompared_pages: bool = False,
+) -> tuple["SignerFacts", ...]:
+    """Verify a PDF, or a package folder, then add the role's signature in place. Returns who has and has not signed.
+
+    `key` is a PKCS#12 file or a `passline.signing.keys.Token`, whose PIN is the password. `meaning` is `accepted`,
+    `accepted-with-deviations` or `acknowledged`; by default accepted for a PASS or an agreement, else acknowledged.
+    `confirm` sees what the embedded data says, and can stop the signing. After any failure the file is as it was.
+    """
+    from passline.signing.certificates import Certificate
+    from passline.signing.proposal import Proposal, refuse_unless_entitled, refuse_unless_ready, statement_for
+    from passline.signing.verification import signers_of
+    from passline.signing.writing import signed_copy, time_stamper_at
+
+    path, time_stamper = Path(path), time_stamper_at(time_stamp_server)
+    pdf = path / REPORT if path.is_dir() else path
+    document = _open(path, pdf)
+    refuse_unless_ready(document, role, read_trust(agreement_id, trust), str(pdf))
+    statement = statement_for(document.results, meaning, deviations)
+    boxes, uncompared = _compare(document, pdf, allow_uncompared_pages)
+    with _signer(key, password) as signer:
+        certificate = Certificate.of(signer.signing_cert)
+        refuse_unless_entitled(document, role, certificate, datetime.now(UTC))
+        proposal = Proposal(
+            protocol=document.protocol,
+            agreement_id=document.agreement_id,
+            results=document.results,
+            role=role,
+            certificate=certificate,
+            statement=statement,
+            signers=signers_of(document),
+            agreement_signers=signers_of(document.agreement) if document.agreement else (),
+            uncompared=uncompared,
+        )
+        if confirm is not None and not confirm(proposal):
+            raise Refusal(f"{pdf}: not signed. The file is as it was.")
+        now = datetime.now(UTC).replace(microsecond=0)
+        signed = signed_copy(document, boxes, proposal, signer, now, time_stamper)
+    if read_pdf(pdf) != document.content:
+        raise Refusal(f"{pdf}: the file changed while you were signing, so it was not signed. Start again.")
+    write_whole(pdf.resolve(), signed.content, S_IMODE(pdf.stat().st_mode))
+    return signers_of(signed)
+
+
+def _open(path: Path, pdf: Path) -> "Document":
+    from passline.signing.damage import Altered
+    from passline.signing.documents import open_document
+
+    try:
+        document = open_document(read_pdf(pdf))
+    except Altered as error:
+        raise Refusal(f"{pdf}: do not sign this. {error} Ask the sender for the file as it was made.") from None
+    if path.is_dir() and (faults := folder_faults(path, document)):
+        raise Refusal(f"{path}: do not sign this. {' '.join(faults)}")
+    return document
+
+
+def _compare(document: "Document", pdf: Path, allowed: bool) -> tuple[dict[str, "SignatureBox"], tuple[str, ...]]:
+    """Where the signatures go, and why any pages were not compared."""
+    from passline.report.pdf import check_can_render
+    from passline.signing.pages import compare_pages
+
+    check_can_render()
+    comparisons = [compare_pages(part) for part in document.with_agreement]
+    for comparison in comparisons:
+        if comparison.outcome == "differ":
+            raise Refusal(f"{pdf}: do not sign this. {comparison.reason}")
+    uncompared = tuple(comparison.reason for comparison in comparisons if comparison.outcome == "not compared")
+    boxes = comparisons[0].boxes or dict(zip(document.protocol.parties, document.boxes, strict=False))
+    if uncompared and not (allowed and boxes):
+        remedy = " To sign for the embedded data alone, add --allow-uncompared-pages." if boxes else ""
+        raise Refusal(f"{pdf}: not signed. {uncompared[0]}{remedy}")
+    return boxes, uncompared
+
+
+def _signer(key: Key, password: Password) -> AbstractContextManager["Signer"]:
+    from passline.signing.keys import Token, file_signer, token_signer
+
+    if isinstance(key, Token):
+        return token_signer(key, password_from(password))
+    content = read_up_to(Path(key), LARGEST_KEY_OR_TRUST_BYTES)
+    return nullcontext(file_signer(content, password_from(password), str(key)))

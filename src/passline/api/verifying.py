@@ -1,0 +1,114 @@
+"""Checking a signed report, its folder, or an agreement. Nothing here uses the network."""
+
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from passline.api.signed_files import (
+    LARGEST_KEY_OR_TRUST_BYTES,
+    REPORT,
+    TrustSource,
+    folder_faults,
+    read_pdf,
+    read_trust,
+    read_up_to,
+)
+from passline.base.errors import Refusal
+
+if TYPE_CHECKING:
+    from passline.acceptance.results import Results
+    from passline.signing.documents import Document
+    from passline.signing.outcome import Verification
+
+
+def verify(
+    path: str | Path,
+    *,
+    agreement_id: str | None = None,
+    trust: TrustSource = None,
+    agreement: bool = False,
+    test_set: Any = None,
+    detections: Any = None,
+    frames: Any = None,
+    measurements: Any = None,
+    time_stamp_certificates: Sequence[str | Path] = (),
+    allow_uncompared_pages: bool = False,
+) -> "Verification":
+    """Check a report PDF or a package folder; with `agreement`, an agreement. Read `exit_code` for the answer.
+
+    It is 0 only with `agreement_id` or `trust`, taken from outside the package. With the run's data (`test_set`,
+    `detections`, `frames` and `measurements`, as for `run`), the results are computed again and compared.
+    """
+    from passline.signing.damage import Altered
+    from passline.signing.documents import open_document
+    from passline.signing.outcome import Fault, Verification
+    from passline.signing.pages import compare_pages
+    from passline.signing.verification import judge, with_pages
+
+    path, outside = Path(path), read_trust(agreement_id, trust)
+    authorities = [certificate for file in time_stamp_certificates for certificate in _read_certificates(Path(file))]
+    data = {"test_set": test_set, "detections": detections, "frames": frames, "measurements": measurements or None}
+    recomputing = any(given is not None for given in data.values())
+    if agreement and (recomputing or path.is_dir()):
+        raise Refusal(f"{path}: --agreement takes one PDF, and no test data. An agreement has no results.")
+    try:
+        document = open_document(_content(path), authorities)
+        _check_kind(document, path, agreement)
+    except Altered as error:
+        return Verification().with_problems(Fault.ALTERED, [str(error)])
+    outcome = judge(document, outside, datetime.now(UTC))
+    if path.is_dir():
+        faults = folder_faults(path, document)
+        outcome = outcome.with_problems(Fault.ALTERED, faults, folder="differs" if faults else "matches")
+    if recomputing and document.results:
+        faults = _recomputation_faults(document, document.results, data)
+        outcome = outcome.with_problems(Fault.ALTERED, faults, recomputed="different" if faults else "same")
+    return with_pages(outcome, [compare_pages(part) for part in document.with_agreement], allow_uncompared_pages)
+
+
+def _content(path: Path) -> bytes:
+    from passline.signing.damage import Altered
+
+    if not path.is_dir():
+        return read_pdf(path)
+    if (path / REPORT).is_file():
+        return read_pdf(path / REPORT)
+    if (path / "manifest.json").exists():
+        raise Altered(f"Missing from the folder: {REPORT}. Nothing in a package is signed without it.")
+    raise Refusal(f"{path}: this folder has no {REPORT}. Give the folder that `passline run` wrote, or a PDF.")
+
+
+def _check_kind(document: "Document", path: Path, expects_agreement: bool) -> None:
+    from passline.signing.damage import Altered
+
+    if document.results is not None and expects_agreement:
+        raise Refusal(f"{path}: this is a report, not an agreement. Leave out --agreement.")
+    if document.results is None and path.is_dir():
+        raise Altered(f"The folder's {REPORT} is an agreement, not a report.")
+    if document.results is None and not expects_agreement:
+        raise Refusal(f"{path}: this is an agreement, which has no verdict. To check it as one, add --agreement.")
+
+
+def _read_certificates(path: Path) -> list[Any]:
+    from pyhanko.keys import load_certs_from_pemder_data
+
+    try:
+        certificates = list(load_certs_from_pemder_data(read_up_to(path, LARGEST_KEY_OR_TRUST_BYTES)))
+        return [certificate for certificate in certificates if certificate.native]
+    except (ValueError, TypeError):
+        raise Refusal(f"{path}: this is not a certificate. Give a PEM or DER file.") from None
+
+
+def _recomputation_faults(report: "Document", stored: "Results", data: dict[str, Any]) -> list[str]:
+    from passline.api.running import recompute
+
+    if stored.test_set and (data["test_set"] is None or data["detections"] is None):
+        raise Refusal("To compute the results again, give both --test-set and --detections.")
+    again = recompute(report.embedded["protocol.yaml"], stored, report.embedded.get("build.yaml"), **data)
+    if again.to_json() == report.embedded["results.json"]:
+        return []
+    fault = f"The data that you gave do not give the report's results. They give the verdict {again.verdict}."
+    if again.detections and stored.detections and again.detections.digest != stored.detections.digest:
+        fault += f" The report was made from other detections ({stored.detections.digest})."
+    return [fault]

@@ -1,0 +1,163 @@
+"""The commands of the sign-off: keygen, agree, sign and verify."""
+
+import sys
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from passline.base.errors import Refusal
+from passline.cli.signoff_text import printable, proposal_lines, verification_lines
+
+if TYPE_CHECKING:
+    from passline.api.signoff import Key
+    from passline.signing.proposal import Proposal
+
+_TOKEN, _AGAIN = "A key on a smart card or hardware module", "Computing the results again"
+
+AgreementId = Annotated[str | None, typer.Option(metavar="ID", help="The agreement ID, from your own records.")]
+TrustFile = Annotated[
+    Path | None, typer.Option(metavar="FILE", help="Your own YAML file with a line `ROLE: FINGERPRINT` for each role.")
+]
+AllowUncompared = Annotated[
+    bool,
+    typer.Option(
+        "--allow-uncompared-pages", help="Where the pages cannot be compared with the data here, rely on the data."
+    ),
+]
+
+
+def keygen(
+    name: Annotated[str, typer.Option(help="Your name, as your signatures will show it.")],
+    output: Annotated[Path, typer.Option("--output", "-o", metavar="FILE.p12", help="The key file to make.")],
+) -> None:
+    """Make a signing key, and print its fingerprint. The password is asked for, or read from PASSLINE_KEY_PASSWORD."""
+    from passline.api import keys
+
+    fingerprint = keys.keygen(name, output=output, password=_asking("Choose a password", twice=True))
+    _say([f"Wrote {output}. Keep it and its password to yourself.", "Give the other parties this fingerprint:"])
+    _say([fingerprint])
+
+
+def agree(
+    protocol: Annotated[Path, typer.Argument(help="The protocol's YAML file.")],
+    output: Annotated[Path, typer.Option("--output", "-o", metavar="PDF", help="The agreement to write.")],
+    test_set: Annotated[Path | None, typer.Option(metavar="SET", help="The test set that the protocol names.")] = None,
+    frames: Annotated[Path | None, typer.Option(metavar="TABLE", help="Frame attributes, with plain labels.")] = None,
+) -> None:
+    """Make the agreement that the parties sign before the test, and print its ID."""
+    from passline.api import agreeing
+
+    agreement_id = agreeing.agree(protocol, output=output, test_set=test_set, frames=frames)
+    _say([f"Wrote {output}. Each party now signs it with `passline sign`, in the protocol's order."])
+    _say(["Keep this agreement ID in your own records, such as the contract:", agreement_id])
+
+
+def sign(
+    pdf: Annotated[Path, typer.Argument(help="An agreement, a report or a package folder. It is signed in place.")],
+    role: Annotated[str, typer.Option("--as", metavar="ROLE", help="Your role in the protocol.")],
+    key: Annotated[Path | None, typer.Option(metavar="FILE.p12", help="Your key file (PKCS#12).")] = None,
+    meaning: Annotated[
+        str | None,
+        typer.Option(
+            help="accepted, accepted-with-deviations or acknowledged. By default accepted for a PASS or an agreement, "
+            "and otherwise acknowledged."
+        ),
+    ] = None,
+    deviations: Annotated[str | None, typer.Option(help="Accept with these deviations.")] = None,
+    yes: Annotated[bool, typer.Option("--yes", "-y", help="Sign without being asked.")] = False,
+    agreement_id: AgreementId = None,
+    trust: TrustFile = None,
+    time_stamp_server: Annotated[str | None, typer.Option(metavar="URL", help="An RFC 3161 server to use.")] = None,
+    allow_uncompared_pages: AllowUncompared = False,
+    token_library: Annotated[Path | None, typer.Option(help="The PKCS#11 library.", rich_help_panel=_TOKEN)] = None,
+    token_label: Annotated[str | None, typer.Option(help="Which token.", rich_help_panel=_TOKEN)] = None,
+    key_label: Annotated[str | None, typer.Option(help="Which key on it.", rich_help_panel=_TOKEN)] = None,
+) -> None:
+    """Check a document, show what its data says, and sign it. The password is asked for, as by keygen."""
+    from passline.api import signoff
+
+    signers = signoff.sign(
+        pdf,
+        role=role,
+        key=_key(key, token_library, token_label, key_label),
+        password=_asking("PIN of your token" if token_library else "Password of your key"),
+        meaning=meaning,
+        deviations=deviations,
+        confirm=lambda proposal: _confirmed(proposal, yes),
+        agreement_id=agreement_id,
+        trust=trust,
+        time_stamp_server=time_stamp_server,
+        allow_uncompared_pages=allow_uncompared_pages,
+    )
+    due = next((signer for signer in signers if not signer.signed), None)
+    _say([f"Signed {pdf}. " + (f"Send it to {due.role} ({due.party})." if due else "Every party has now signed.")])
+
+
+def verify(
+    path: Annotated[Path, typer.Argument(help="A report PDF, or the package folder that holds it.")],
+    agreement_id: AgreementId = None,
+    trust: TrustFile = None,
+    agreement: Annotated[bool, typer.Option("--agreement", help="The PDF is an agreement, not a report.")] = False,
+    as_json: Annotated[bool, typer.Option("--json", help="Print the findings as JSON.")] = False,
+    time_stamp_certificate: Annotated[
+        list[Path] | None, typer.Option(metavar="FILE", help="A time-stamp authority that you trust (PEM or DER).")
+    ] = None,
+    allow_uncompared_pages: AllowUncompared = False,
+    test_set: Annotated[Path | None, typer.Option(help="The run's test set.", rich_help_panel=_AGAIN)] = None,
+    detections: Annotated[Path | None, typer.Option(help="Its detections.", rich_help_panel=_AGAIN)] = None,
+    frames: Annotated[Path | None, typer.Option(help="Its frame attributes.", rich_help_panel=_AGAIN)] = None,
+    measurements: Annotated[
+        list[str] | None, typer.Option(metavar="NAME=FILE", help="Its measurement tables.", rich_help_panel=_AGAIN)
+    ] = None,
+) -> None:
+    """Check a signed report, offline. Exit 0 PASS, 3 FAIL, 4 INCONCLUSIVE, 5 unsigned, 6 not trusted, 7 altered."""
+    from passline.api import verifying
+
+    outcome = verifying.verify(
+        path,
+        agreement_id=agreement_id,
+        trust=trust,
+        agreement=agreement,
+        test_set=test_set,
+        detections=detections,
+        frames=frames,
+        measurements=measurements,
+        time_stamp_certificates=time_stamp_certificate or (),
+        allow_uncompared_pages=allow_uncompared_pages,
+    )
+    if as_json:
+        typer.echo(outcome.model_dump_json(indent=1))
+    else:
+        _say(verification_lines(outcome))
+    raise typer.Exit(outcome.exit_code)
+
+
+def _key(file: Path | None, library: Path | None, token_label: str | None, key_label: str | None) -> "Key":
+    from passline.signing.keys import Token
+
+    if file and not (library or token_label or key_label):
+        return file
+    if library and not file:
+        return Token(library, token_label, key_label)
+    raise Refusal("Give either --key with your key file, or --token-library for a smart card.")
+
+
+def _asking(question: str, twice: bool = False) -> Callable[[], str] | None:
+    if not sys.stdin.isatty():
+        return None
+    return lambda: str(typer.prompt(question, hide_input=True, confirmation_prompt=twice, err=True))
+
+
+def _confirmed(proposal: "Proposal", yes: bool) -> bool:
+    _say(proposal_lines(proposal))
+    try:
+        return yes or typer.confirm("Sign?", default=False)
+    except typer.Abort:
+        raise Refusal("No answer was given, so nothing was signed. In a script, add --yes.") from None
+
+
+def _say(lines: Iterable[str]) -> None:
+    for line in lines:
+        typer.echo(printable(line))

@@ -1,0 +1,118 @@
+"""What `sign` and `verify` say, in plain words."""
+
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
+
+from passline.base.errors import counted, some_of
+
+if TYPE_CHECKING:
+    from passline.acceptance.results import Results
+    from passline.signing.outcome import Signer, Verification
+    from passline.signing.proposal import Proposal
+
+_HEADLINES = {
+    5: "NOT FULLY SIGNED. A signature is missing.",
+    6: "NOT TRUSTED. Do not rely on this document until that is settled.",
+    7: "ALTERED. Do not rely on this document.",
+}
+_TIME_SOURCES = {
+    "claimed": "time claimed by the signer",
+    "untrusted time stamp": "time claimed by the signer",
+    "time stamp": "time from a trusted time stamp",
+}
+_PAGES = {
+    "match": "The pages show the embedded data.",
+    "differ": "The pages do not show the embedded data.",
+    "not compared": "Pages not compared: they may show something else than the embedded data.",
+}
+_FOLDER = {
+    "matches": "Every file in the folder is as it was made.",
+    "differs": "The folder is not as it was made.",
+    "not checked": "Only the PDF was checked. To check the files beside it, give their folder.",
+}
+_RECOMPUTED = {
+    "same": "The results were computed again from your data, and are the same.",
+    "different": "The results were computed again from your data, and differ.",
+    "not recomputed": "The results were not computed again. That needs --test-set and --detections.",
+}
+
+
+def printable(line: str) -> str:
+    """A document's text must not move the cursor or start a line that looks like passline's own."""
+    return "".join(character if character.isprintable() else " " for character in line)
+
+
+def verification_lines(outcome: "Verification") -> Iterator[str]:
+    if outcome.kind:
+        yield f"{outcome.kind.capitalize()}: {outcome.title} ({outcome.protocol_id}, revision {outcome.revision})"
+        yield f"Agreement ID: {outcome.agreement_id or 'none (a trial)'}"
+        yield from _signer_lines("Signatures on the agreement:", outcome.agreement_signers)
+        yield from _signer_lines(f"Signatures on the {outcome.kind}:", outcome.signers)
+        yield from ("", "Checks:", f"  {_PAGES[outcome.pages]}")
+        if outcome.trust == "trusted":
+            yield "  It fits the agreement ID or the fingerprints that you gave."
+        if outcome.kind == "report":
+            yield from (f"  {_FOLDER[outcome.folder]}", f"  {_RECOMPUTED[outcome.recomputed]}")
+        yield from (f"  {note}" for note in outcome.notes)
+        yield ""
+    if outcome.problems:
+        worst_first = sorted(outcome.problems, key=lambda problem: -problem.code)
+        yield from ("Problems:", *(f"  - {problem.text}" for problem in worst_first), "")
+        if outcome.verdict:
+            yield f"Its data claims the verdict {outcome.verdict}."
+        yield _HEADLINES[outcome.exit_code]
+    elif outcome.verdict:
+        yield f"AUTHENTIC, and signed by every party. Verdict: {outcome.verdict}"
+    else:
+        yield "AUTHENTIC, and accepted by every party."
+
+
+def proposal_lines(proposal: "Proposal") -> Iterator[str]:
+    protocol, kind = proposal.protocol, "report" if proposal.results else "agreement"
+    yield f"{kind.capitalize()}: {protocol.title} ({protocol.id}, revision {protocol.revision})"
+    yield f"Agreement ID: {proposal.agreement_id}"
+    if proposal.results:
+        yield from _signer_lines("Signatures on the agreement:", proposal.agreement_signers)
+    else:
+        yield from ("", "Who may sign. Confirm each fingerprint with its owner, by telephone or in person:")
+        for role, party in protocol.parties.items():
+            yield from (f"  {role} ({party.name})", *(f"    {pin}" for pin in party.certificates))
+    yield from _signer_lines(f"Signatures on the {kind}:", proposal.signers)
+    yield ""
+    yield from (f"WARNING: {reason}" for reason in proposal.uncompared)
+    yield "The file is intact. " + _PAGES["not compared" if proposal.uncompared else "match"]
+    for signer in proposal.agreement_signers:
+        if signer.role == proposal.role and signer.fingerprint != proposal.certificate.fingerprint:
+            yield "WARNING: Another key signed the agreement for your party. Check the agreement ID in your records."
+    if proposal.results:
+        yield from _verdict_lines(proposal.results)
+    yield ""
+    yield f"You sign as {proposal.certificate.name}, for {proposal.role} ({protocol.parties[proposal.role].name})."
+    yield f"Your signature will mean: {proposal.statement}"
+
+
+def _verdict_lines(results: "Results") -> Iterator[str]:
+    yield from ("", f"Verdict: {results.verdict}")
+    for verdict in ("FAIL", "INCONCLUSIVE", "PASS"):
+        if clauses := [clause.id for clause in results.clauses if clause.verdict == verdict and not clause.informative]:
+            yield f"  {verdict}: {counted(len(clauses), 'clause')} ({some_of(clauses, 10)})"
+    yield from (f"  {blocker.text}" for blocker in results.blockers[:5])
+    if results.build:
+        yield f"  Build: {results.build.name} {results.build.version}"
+    if results.attempt is None:
+        yield "  No attempt log was kept."
+    else:
+        earlier = f" Earlier: {', '.join(results.attempt.earlier)}." if results.attempt.earlier else ""
+        yield f"  Attempt {results.attempt.number}.{earlier}"
+
+
+def _signer_lines(heading: str, signers: Sequence["Signer"]) -> Iterator[str]:
+    if signers:
+        yield from ("", heading)
+    for signer in signers:
+        yield f"  {signer.role} ({signer.party}): {signer.name if signer.signed else 'not signed'}"
+        if signer.time_source:
+            meaning = signer.meaning.words if signer.meaning else "No meaning stated"
+            yield f"    {meaning}, {signer.time:%Y-%m-%d %H:%M} UTC ({_TIME_SOURCES[signer.time_source]})"
+        if signer.deviations:
+            yield f"    Deviations: {signer.deviations}"
