@@ -82,11 +82,13 @@ class Population:
         return Curve(ndtr(centres - scores[:, None]) @ false, int(false.sum()), int(self.objects.sum()))
 
 
-def population(detector: Detector, share: float = 1.0) -> Population:
+def population(detector: Detector, share: float = 1.0, long_clips_fail: bool = False) -> Population:
     """A class with this `share` of the clips' objects. All classes of a detector have bad luck in the same clips."""
     random = generator(detector)
     sizes = clip_sizes(random, POPULATION, detector.objects_a_clip, detector.sigma)
     rates = clip_rates(random, POPULATION, detector.recall / (1 - detector.missed_clips), detector.correlation)
+    if long_clips_fail:
+        rates = 1 - np.minimum(0.9, (1 - rates) * sizes * sizes.sum() / (sizes**2).sum())
     rates *= random.random(POPULATION) >= detector.missed_clips
     clutter = random.gamma(1 / (1e-6 + 4 * detector.correlation), 1e-6 + 4 * detector.correlation, POPULATION)
     tightness = random.normal(0.5, np.sqrt(detector.correlation), POPULATION)
@@ -189,3 +191,6 @@ def rankings_past_their_limits() -> Iterator[Case]:
     study, name = "known limit: huge bursts", "bursts of 10 times a clip's objects in 1% of clips"
     yield from _precision_cases(study, name, [population(HUGE_BURSTS)], (0.5,), {100: 50})
     yield from _miss_rate_cases(study, name, HUGE_BURSTS)
+    uneven = population(Detector(0.9, 0.05, 4, sigma=1.5), long_clips_fail=True)
+    name = "lognormal sizes (sigma 1.5), miss rate as size"
+    yield from _precision_cases("AP, long clips fail more", name, [uneven], (0.5,), {100: 40, 500: 40})

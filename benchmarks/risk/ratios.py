@@ -40,12 +40,12 @@ def proportions() -> Iterator[Case]:
 
 
 def proportions_past_their_limits() -> Iterator[Case]:
-    for value, sigma in product((0.9, 0.95), (1, 1.5)):
+    for value, sigma, power in product((0.9, 0.95), (1, 1.5), (0.5, 1)):
         random = generator("long clips", value, sigma)
         trials = clip_sizes(random, POPULATION, 30, sigma)
-        miss = np.minimum(0.9, (1 - value) * np.sqrt(trials) * trials.sum() / (trials**1.5).sum())
+        miss = np.minimum(0.9, (1 - value) * trials**power * trials.sum() / (trials ** (1 + power)).sum())
         successes = trials - random.binomial(trials, random.beta(miss, 1 - miss))
-        scenario = f"value {value}, {size_name(sigma)}, correlation 0.5"
+        scenario = f"value {value}, {size_name(sigma)}, miss rate as size ** {power}"
         yield from _proportion_cases("known limit: long clips fail more", scenario, successes, trials)
     for clips in (100, 500):
         scenario = f"{clips} clips in drives of 10, value 0.95, correlation 0.3"

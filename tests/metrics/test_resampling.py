@@ -71,7 +71,7 @@ def test_a_perfect_set_still_allows_for_an_unseen_bad_unit():
     # Recall and precision each fall to 0.95.
     assert pair(bounds) == (pytest.approx(0.95**2, abs=0.006), 1)
     rate = miss_rate_bounds(ranking, np.full(59, 1000), 0.05)
-    assert pair(rate) == (0, pytest.approx(1 - 0.035 ** (1 / 59), abs=0.004))
+    assert pair(rate) == (0, pytest.approx(1 - 0.025 ** (1 / 59), abs=0.004))
 
 
 @each_integration

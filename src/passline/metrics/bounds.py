@@ -17,20 +17,21 @@ Values: TypeAlias = float | Floats
 KNOWN_LIMITS: dict[str, str] = {
     "proportion": (
         "The bound on a proportion is passline's own approximation: it was checked by simulation, is not proved, and "
-        "is in no standard. At a stated risk of 5%, wrong passes reached about 8% where clips differed widely in "
-        "length and the long ones also failed more. It holds only if the named units are independent: where "
-        "failures came by whole drives but clips were named, wrong passes exceeded 20%."
+        "is in no standard. At a stated risk of 5%, wrong passes reached 17% where clips differed widely in length "
+        "and the long ones also failed much more. It needs units that are truly independent: where failures came by "
+        "whole drives but clips were named as the unit, wrong passes reached 30%."
     ),
     "count": (
         "A count has no ceiling, so its upper bound rests on the declared burst, the most that one bad unit could "
-        "give. If real bursts are much larger than declared, and too rare to appear in this set, a wrong pass is "
-        "likelier than stated. The bound was checked by simulation, is not proved, and needs independent units."
+        "give. At a stated risk of 5%, wrong passes reached 16% where real bursts were twice the declared size, and "
+        "far more where they were much larger and too rare to appear in the set. The bound was checked by "
+        "simulation, is not proved, and needs units that are truly independent."
     ),
     "resampled": (
         "Bounds on average precision and miss rate come from reweighting the independent units many times; they were "
         "checked by simulation and are not proved. They allow for one unseen unit in which every object is missed "
         "and as many confident false detections appear. Much larger bursts of false detections, too rare to appear "
-        "in this set, are not covered."
+        "in the set, are not covered: at ten times that size, wrong passes reached 35% at a stated risk of 5%."
     ),
 }
 

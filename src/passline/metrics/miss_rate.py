@@ -4,28 +4,18 @@ import numpy as np
 
 from passline.base.arrays import Floats, Ints
 from passline.base.compiled import kernel
+from passline.metrics import reweighting
 from passline.metrics.bounds import Bounds, imaginary_size
 from passline.metrics.curves import Curve
-from passline.metrics.reweighting import (
-    SMALLEST_RISK,
-    TOO_CONFIDENT,
-    Ranking,
-    Weights,
-    group_units,
-    grouped,
-    replicated,
-    share_bounds,
-    tail_quantiles,
-    weighted_total,
-)
+from passline.metrics.reweighting import SMALLEST_RISK, TOO_CONFIDENT, Ranking, Weights
 
 REFERENCE_RATES = np.array([10.0 ** (quarter / 4) for quarter in range(-8, 1)])
 """False positives a frame, from 0.01 to 1."""
 
 _LEAST_MISS_RATE = 1e-10
 _MOST_POINTS = 4096
-_TAIL_SHARE = 0.7
-"""Of the risk. In simulation, quantiles at the full risk are wrong a little more often than it allows."""
+_TAIL_SHARE = 0.5
+"""Of the risk. In simulation, wider tails were wrong more often than the risk allows."""
 
 
 def miss_rates(curve: Curve, frames: int) -> Floats:
@@ -45,22 +35,24 @@ def miss_rate_bounds(ranking: Ranking, frames: Ints, risk: float) -> Bounds:
         return Bounds(None, None, "A miss rate needs objects and frames.")
     if risk < SMALLEST_RISK:
         return TOO_CONFIDENT
-    groups = group_units([ranking], frames)
-    in_groups = grouped(ranking, groups, _MOST_POINTS)
+    groups = reweighting.group_units([ranking], frames)
+    in_groups = reweighting.grouped(ranking, groups, _MOST_POINTS)
     group_frames, unseen_frames = groups.totals(frames), imaginary_size(frames)
 
     def averages(weights: Weights, imaginary: Floats) -> Floats:
         curve = in_groups.reweighted(weights)
         unseen = in_groups.unseen * imaginary
-        allowed = np.outer(REFERENCE_RATES, weighted_total(group_frames, weights) + unseen_frames * imaginary)
+        allowed = np.outer(
+            REFERENCE_RATES, reweighting.weighted_total(group_frames, weights) + unseen_frames * imaginary
+        )
         with_perfect_unit = _hits_within(curve.hits, curve.least_false, allowed) + unseen
         with_bad_unit = _hits_within(curve.hits, curve.most_false, allowed - unseen)
         objects = curve.objects + unseen
         return np.stack([_geometric_mean(1 - found / objects) for found in (with_perfect_unit, with_bad_unit)])
 
     tail = risk * _TAIL_SHARE
-    lowered, raised = replicated(averages, groups, tail)
-    return share_bounds(*tail_quantiles(lowered, raised, tail))
+    lowered, raised = reweighting.replicated(averages, groups, tail)
+    return reweighting.share_bounds(*reweighting.tail_quantiles(lowered, raised, tail))
 
 
 def _geometric_mean(rates: Floats) -> Floats:
