@@ -24,6 +24,7 @@ sed "1d; s/SUPPLIER_FINGERPRINT/$supplier/; s/OEM_FINGERPRINT/$oem/; s/TEST_SET_
 
 step "Both sign the agreement, before any test."
 id=$(passline agree oem/protocol.yaml --test-set oem/pallets.set -o supplier/agreement.pdf | tail -n 1)
+echo "$id" >assessor/agreement-id.txt
 passline sign supplier/agreement.pdf --as supplier --key supplier/key.p12 --yes
 cp supplier/agreement.pdf oem/
 passline sign oem/agreement.pdf --as oem --key oem/key.p12 --yes

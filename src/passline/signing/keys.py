@@ -83,7 +83,7 @@ def file_signer(content: bytes, password: str, source: str) -> Signer:
     return SimpleSigner(
         translate_pyca_cryptography_cert_to_asn1(certificate),
         translate_pyca_cryptography_key_to_asn1(key),
-        SimpleCertificateStore.from_certs(map(translate_pyca_cryptography_cert_to_asn1, chain)),
+        SimpleCertificateStore.from_certs(map(translate_pyca_cryptography_cert_to_asn1, chain)),  # type: ignore[no-untyped-call]
     )
 
 

@@ -59,6 +59,8 @@ def _check_same(document: Document, expected: Pages) -> None:
     ):
         if len(found) != len(made):
             raise Altered(f"There are {len(found)} pages, not {len(made)}.")
+        if [mark.get_title() for mark in found.get_toc()] != [mark.get_title() for mark in made.get_toc()]:
+            raise Altered("The bookmarks differ.")
         for number in range(len(made)):
             with closing(found[number]) as page, closing(made[number]) as model:
                 if page.get_size() != model.get_size() or _appearance(page) != _appearance(model):

@@ -89,7 +89,7 @@ def _checked(
     if time is None:
         raise Altered(f"The signature for {role} states no time.")
     source: TimeSource = "claimed" if not stamp else "time stamp" if stamp.trusted else "untrusted time stamp"
-    reason = signature.sig_object["/Reason"] if "/Reason" in signature.sig_object else ""
+    reason = signature.sig_object.get("/Reason", "")
     certificate = Certificate.of(signature.signer_cert)
     return Signature(role, certificate, time.astimezone(UTC), source, Statement.parse(str(reason)))
 

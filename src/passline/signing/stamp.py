@@ -15,7 +15,7 @@ _PAGE = Markup("""<!DOCTYPE html><html lang="en"><meta charset="utf-8"><title>Si
 body {{ margin: 0; font: {size}pt/1.22 Stamp, "Noto Sans CJK JP"; color: #14213d; overflow-wrap: anywhere }}
 p {{ margin: 0; orphans: 1; widows: 1 }}
 .strong {{ font-weight: 600 }}
-.small {{ font-size: 75% }}
+.small {{ font-size: 5.5pt }}
 </style><p class="strong" style="font-size: 120%">{name}</p><p class="strong">{statement}</p>{details}
 <p class="small">{fingerprint}</p><div id="end"></div></html>""")
 

@@ -89,7 +89,7 @@ def check_is_passive(root: Any) -> None:
         if isinstance(item, IndirectObject):
             if item.idnum not in seen:
                 seen.add(item.idnum)
-                waiting.append(item.get_object())
+                waiting.append(item.get_object())  # type: ignore[no-untyped-call]
         elif isinstance(item, list):
             waiting.extend(list.__iter__(item))
         elif isinstance(item, dict):
@@ -121,6 +121,8 @@ def _widgets(root: Any) -> Iterator[tuple[int, int]]:
     pages = root["/Pages"]["/Kids"]
     if len(pages) > MOST_PAGES:
         raise Altered(f"The PDF has over {MOST_PAGES:,} pages, which is the limit.")
+    if root["/Pages"]["/Count"] != len(pages):
+        raise Altered("The PDF has more or fewer pages than it states.")
     for number, page in enumerate(page.get_object() for page in pages):
         if page["/Type"] != "/Page" or "/Kids" in page or "/AF" in page:
             raise Altered(f"Page {number + 1} is not built as passline builds pages.")

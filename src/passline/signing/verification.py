@@ -73,8 +73,8 @@ def signers_of(document: Document) -> tuple[Signer, ...]:
             fingerprint=signature.certificate.fingerprint,
             time=signature.time,
             time_source=signature.time_source,
-            meaning=signature.statement and signature.statement.meaning,
-            deviations=signature.statement and signature.statement.deviations,
+            meaning=signature.statement.meaning if signature.statement else None,
+            deviations=signature.statement.deviations if signature.statement else None,
         )
         for signature in document.signatures
     }

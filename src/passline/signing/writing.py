@@ -26,7 +26,7 @@ from passline.signing.signers import wrong_signers
 from passline.signing.stamp import stamp_pdf
 
 _TIME_STAMP_WAIT_SECONDS = 20
-_FILL_THE_BOX = SimpleBoxLayoutRule(AxisAlignment.ALIGN_MID, AxisAlignment.ALIGN_MID, Margins.uniform(1))
+_FILL_THE_BOX = SimpleBoxLayoutRule(AxisAlignment.ALIGN_MID, AxisAlignment.ALIGN_MID, Margins(1, 1, 1, 1))
 
 
 class _StampPage(PdfContent):
