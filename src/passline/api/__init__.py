@@ -1,1 +1,44 @@
-"""The life-cycle functions. Files and the clock are read here."""
+"""The life-cycle functions. Files and the clock are read here.
+
+Each raises `Refusal` for wrong input, having written nothing. They are loaded on first use, to keep start-up short.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from passline.base.errors import Refusal as Refusal
+
+if TYPE_CHECKING:
+    from passline.api.agreeing import agree as agree
+    from passline.api.checking import check as check
+    from passline.api.drafting import init as init
+    from passline.api.freezing import freeze as freeze
+    from passline.api.keys import keygen as keygen
+    from passline.api.measuring import metrics as metrics
+    from passline.api.running import run as run
+    from passline.api.signoff import sign as sign
+    from passline.api.verifying import verify as verify
+    from passline.tables.records import Reading as Reading
+
+_HOMES = {
+    "freeze": "api.freezing",
+    "init": "api.drafting",
+    "check": "api.checking",
+    "run": "api.running",
+    "metrics": "api.measuring",
+    "keygen": "api.keys",
+    "agree": "api.agreeing",
+    "sign": "api.signoff",
+    "verify": "api.verifying",
+    "Reading": "tables.records",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"passline.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return ["Refusal", *_HOMES]

@@ -6,10 +6,24 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar, cast
 
 import numba
+from numba.core import event
+
+from passline.base import progress
 
 Function = TypeVar("Function", bound=Callable[..., object])
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+
+
+class _Announcer(event.Listener):  # type: ignore[misc]
+    def on_start(self, started: object) -> None:
+        progress.announce("Compiling for this machine. It takes a few seconds, and only the first time.")
+
+    def on_end(self, ended: object) -> None:
+        pass
+
+
+event.register("numba:compile", _Announcer())
 
 
 def kernel(function: Function) -> Function:

@@ -1,12 +1,22 @@
 """The one error that users cause, and the wording that its messages share."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
 from itertools import islice
 
 
 class Refusal(Exception):
     """The input or the usage is wrong, and nothing was written. The message names file, record, value and remedy."""
+
+
+@contextmanager
+def refusing_os_errors() -> Iterator[None]:
+    """A missing, unreadable or unwritable file is the user's to mend. Also serves as a decorator."""
+    try:
+        yield
+    except OSError as error:
+        raise Refusal(f"{error.filename or 'A file'}: {error.strerror or error}. Check the path.") from None
 
 
 def some_of(values: Iterable[object], most: int = 5) -> str:

@@ -1,26 +1,38 @@
-"""Long work says how far it is. Nothing is shown unless a caller listens, as the command line does."""
+"""Long work says how far it is. Nothing is shown unless someone listens, as the command line does."""
 
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
-from contextvars import ContextVar
 from typing import TypeAlias
 
 Advance: TypeAlias = Callable[[int], None]
-Listener: TypeAlias = Callable[[str, int | None], AbstractContextManager[Advance]]
 
-_listener: ContextVar[Listener | None] = ContextVar("progress_listener", default=None)
+
+class Listener:
+    """Shows nothing. Both methods may be called from any thread."""
+
+    def step(self, name: str, total: int | None) -> AbstractContextManager[Advance]:
+        return nullcontext(lambda amount: None)
+
+    def announce(self, text: str) -> None:
+        pass
+
+
+_listeners = [Listener()]
 
 
 def step(name: str, total: int | None = None) -> AbstractContextManager[Advance]:
-    """A stretch of work. Call the value that it yields with each amount done, from any thread."""
-    listener = _listener.get()
-    return listener(name, total) if listener else nullcontext(lambda amount: None)
+    """A stretch of work. Call the value that it yields with each amount done."""
+    return _listeners[-1].step(name, total)
+
+
+def announce(text: str) -> None:
+    _listeners[-1].announce(text)
 
 
 @contextmanager
 def listening(listener: Listener) -> Iterator[None]:
-    token = _listener.set(listener)
+    _listeners.append(listener)
     try:
         yield
     finally:
-        _listener.reset(token)
+        _listeners.remove(listener)

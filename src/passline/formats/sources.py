@@ -26,11 +26,14 @@ def path_of(source: object) -> Path | None:
     return Path(source) if isinstance(source, str | os.PathLike) else None
 
 
-def read_labels(source: Source, reading: Reading, wanted: Collection[str] | None = None) -> Labels:
-    """`wanted` names the attributes to keep, where not all are needed."""
+def read_labels(
+    source: Source, reading: Reading, wanted: Collection[str] | None = None, frames: Source | None = None
+) -> Labels:
+    """`wanted` names the attributes to keep, where not all are needed. `frames` is a table of frame attributes."""
     path = path_of(source)
     with progress.step("Reading labels"):
-        return coco.read_labels(_content(source), str(path or "labels"), wanted)
+        labels = coco.read_labels(_content(source), str(path or "labels"), wanted)
+    return labels if frames is None else add_frame_table(labels, frames)
 
 
 def read_detections(source: Source, reading: Reading, wanted: Collection[str] = ()) -> Records:

@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 from passline.base.arrays import NO_ROW, Ints
 from passline.base.errors import Refusal, counted, some_of
 from passline.tables.columns import Arrow, Attributes, take_all
+from passline.tables.cuboids import vehicle_cuboids
 from passline.tables.joining import as_ids, classes_by_id, classes_by_name, find_frames, frame_rows
 from passline.tables.model import Detections, Frames, Labels, Objects
 from passline.tables.records import Locate, Reading, Records, check_crowding, first_where, pixel_boxes
@@ -48,6 +49,7 @@ def build_labels(frames: Frames, records: Records, classes: Mapping[int, str] | 
         frame=frame,
         category=category.astype(np.int32, copy=False),
         box=pixel_boxes(records, frames, frame),
+        cuboid=vehicle_cuboids(records, frames, frame),
         crowd=records.crowd if records.crowd is not None else np.zeros(frame.size, bool),
         attributes=records.attributes,
     )
@@ -61,6 +63,7 @@ def take_objects(objects: Objects, rows: Ints) -> Objects:
         frame=objects.frame[rows],
         category=objects.category[rows],
         box=objects.box[rows],
+        cuboid=None if objects.cuboid is None else objects.cuboid[rows],
         crowd=objects.crowd[rows],
         attributes=take_all(objects.attributes, rows),
     )
@@ -88,6 +91,7 @@ def build_detections(records: Records, labels: Labels, reading: Reading) -> Dete
         frame=frame,
         category=category.astype(np.int32, copy=False),
         box=pixel_boxes(records, labels.frames, frame),
+        cuboid=vehicle_cuboids(records, labels.frames, frame),
         score=records.score,
         attributes=records.attributes,
         classes=classes,

@@ -1,5 +1,6 @@
 """Finding the frame and the class that each record means. A reference that fits nothing is refused."""
 
+import re
 from collections.abc import Sequence
 
 import numpy as np
@@ -39,22 +40,29 @@ def find_frames(references: Arrow, frames: Frames) -> Ints:
         rows = rows_in(references, frames.ids)
         if (rows != NO_ROW).all():
             return rows
+    names = [frames.attributes["file_name"].to_arrow()] if "file_name" in frames.attributes else []
+    return find_names(references, [frames.ids, *names])
+
+
+def find_names(references: Arrow, lists: Sequence[Arrow]) -> Ints:
+    """Each reference's place in whichever list, and under whichever spelling, fits most of them; or NO_ROW."""
     encoded = references.dictionary_encode()
     wanted = encoded.dictionary.cast(pa.string())
-    names = [frames.ids.cast(pa.string())]
-    if "file_name" in frames.attributes:
-        names.append(frames.attributes["file_name"].to_arrow().cast(pa.string()))
     codes: Ints = encoded.indices.fill_null(NO_ROW).to_numpy()
     best = np.full(len(wanted) + 1, NO_ROW, np.int32)
     # One spelling has to serve the whole file: mixing them would pair some records by luck.
-    for spell in (flat, _without_ending, _stem):
-        for known in names:
-            rows = _rows_where_unique(spell(wanted), spell(known))
+    for spell in (flat, _without_ending, stem):
+        for known in lists:
+            rows = _rows_where_unique(spell(wanted), spell(known.cast(pa.string())))
             if (rows != NO_ROW).sum() > (best != NO_ROW).sum():
                 best[:-1] = rows
             if (best[:-1] != NO_ROW).all():
                 return best[codes]
     return best[codes]
+
+
+def is_image_name(name: str) -> bool:
+    return re.search(_IMAGE_ENDING, name.lower()) is not None
 
 
 def frame_rows(records: Records, frames: Frames, first_id: int | None = None) -> Ints:
@@ -118,7 +126,7 @@ def _without_ending(names: Arrow) -> Arrow:
     return pc.replace_substring_regex(pc.replace_substring(fold_all(names), "\\", "/"), _IMAGE_ENDING, "")
 
 
-def _stem(names: Arrow) -> Arrow:
+def stem(names: Arrow) -> Arrow:
     """Leading zeros go too: some tools turn a stem of digits into a number."""
     return pc.replace_substring_regex(
         pc.replace_substring_regex(_without_ending(names), r"^.*/", ""), r"^0+(\d+)$", r"\1"

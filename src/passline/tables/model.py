@@ -29,7 +29,12 @@ class Boxes:
     category: Ints
     """Place in the list of class names."""
     box: Floats
-    """(n, 4) left, top, width, height, in pixels."""
+    """(n, 4) left, top, width, height, in pixels. All NaN where the data has only 3D boxes."""
+    cuboid: Floats | None = None
+    """(n, 7) centre x, y, z, length, width, height in metres, and yaw; a row of NaN where a box has none.
+
+    The origin is the vehicle or sensor, with x forward, y left and z up. Yaw turns the length from x towards y.
+    """
     attributes: Attributes
 
     def __len__(self) -> int:

@@ -1,9 +1,10 @@
 """Boxes as a reader found them, and what the user declared about them."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, field
+from collections.abc import Callable, Mapping
+from dataclasses import asdict, dataclass, field
 from typing import Literal, TypeAlias
 
+import msgspec
 import numpy as np
 
 from passline.base.arrays import Floats, Ints, Mask
@@ -31,6 +32,15 @@ class Reading:
     first_frame_id: int | None = None
     """The id that the file gives to the test set's first frame."""
 
+    def declared(self, side: str) -> dict[str, str]:
+        """What was declared for the labels or the detections, as a package records it."""
+        return {f"{side}.{key}": str(value) for key, value in asdict(self).items() if value is not None}
+
+    @classmethod
+    def from_declared(cls, declared: Mapping[str, str], side: str) -> "Reading":
+        own = {key.partition(".")[2]: value for key, value in declared.items() if key.startswith(f"{side}.")}
+        return msgspec.convert(own, cls, strict=False)
+
 
 @dataclass(frozen=True, kw_only=True)
 class Records:
@@ -40,8 +50,12 @@ class Records:
     """Ids or names."""
     category: Arrow
     """Ids or names."""
-    box: Floats
-    """(n, 4), in `layout` and `units`."""
+    box: Floats | None
+    """(n, 4), in `layout` and `units`. None where the data has only 3D boxes."""
+    cuboid: Floats | None = None
+    """(n, 7), as in `Boxes`."""
+    cuboid_frame: Literal["vehicle", "world"] = "vehicle"
+    """World cuboids are moved by each frame's pose."""
     layout: Layout = "xywh"
     units: Units = "pixels"
     attributes: Attributes = field(default_factory=dict)
@@ -64,6 +78,8 @@ def image_sizes(frames: Frames, rows: Ints) -> Floats:
 
 def pixel_boxes(records: Records, frames: Frames, frame_rows: Ints) -> Floats:
     """Left, top, width and height in pixels, with every box checked."""
+    if records.box is None:
+        return np.full((frame_rows.size, 4), np.nan)
     box = to_corner_and_size(records.box, records.layout)
     if records.units == "relative":
         sizes = image_sizes(frames, frame_rows)

@@ -1,0 +1,136 @@
+"""Accounting for every frame, label and detection, and describing the two inputs."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from passline.acceptance.bench import ANY_SCORE, Bench
+from passline.acceptance.results import (
+    DetectionCounts,
+    DetectionFacts,
+    ExclusionCount,
+    LabelCounts,
+    OtherClass,
+    PointResult,
+    Reconciliation,
+    SetFacts,
+)
+from passline.acceptance.study import Study
+from passline.base.arrays import NO_ROW, Ints
+from passline.matching.outcomes import Outcomes, Status
+from passline.protocol.conditions import Band, in_words
+
+_MOST_VALUES_LISTED = 1_000
+
+
+def reconcile(bench: Bench, points: Sequence[PointResult]) -> Reconciliation:
+    study, scope = bench.study, bench.study.scope
+    in_scope, excluded = scope.object_class != NO_ROW, scope.object_exclusion != NO_ROW
+    exclusions = study.protocol.exclusions
+    frames, objects, detections = (
+        _tally(column, len(exclusions))
+        for column in (scope.frame_exclusion, scope.object_exclusion, _exclusion_of(bench, bench.outcomes(ANY_SCORE)))
+    )
+    cutoffs = {point.name: point.score for point in points if point.score is not None}
+    return Reconciliation(
+        frames=len(study.labels.frames),
+        frames_excluded=sum(frames),
+        labels=LabelCounts(
+            total=in_scope.size,
+            counted=int(scope.counts.sum()),
+            excluded=int(excluded.sum()),
+            crowd=int((in_scope & ~excluded & scope.roles.set_aside).sum()),
+            out_of_scope=int((~in_scope).sum()),
+        ),
+        detections=tuple(_detections_at(bench, *point) for point in cutoffs.items() or [(None, ANY_SCORE)]),
+        exclusions=tuple(
+            ExclusionCount(
+                where=in_words(own.where),
+                because=own.because,
+                frames=frames[at],
+                objects=objects[at],
+                detections=detections[at],
+            )
+            for at, own in enumerate(exclusions)
+        ),
+        other_classes=_other_classes(bench),
+    )
+
+
+def set_facts(study: Study, digest: str) -> SetFacts:
+    protocol, frames = study.protocol, study.scope.frames
+    unit = protocol.decision.independent_unit
+    holders = frames if unit.startswith("frame") else study.objects(tuple(study.class_names)).rows
+    conditions = [condition for members in protocol.strata.values() for condition in members.values()]
+    listed = {name for own in conditions for name, test in own.items() if not isinstance(test, Band)}
+    seen = {}
+    for attribute in sorted(filter(frames.has, listed | {unit} - {"frame"})):
+        column = frames.column(attribute)
+        groups, first = np.unique(column.groups(), return_index=True)
+        if attribute in listed and groups.size <= _MOST_VALUES_LISTED:
+            seen[attribute] = tuple(filter(None, map(column.text_at, first.tolist())))
+    return SetFacts(
+        digest=digest,
+        frames=len(study.labels.frames),
+        objects=len(study.labels.objects),
+        units=int(np.count_nonzero(_tally(study.groups_or_gaps(unit, holders), 0))),
+        images_frozen="image_digest" in study.labels.frames.attributes,
+        seen=seen,
+    )
+
+
+def detection_facts(bench: Bench, digest: str, declared: Mapping[str, str]) -> DetectionFacts:
+    detections, outcomes = bench.detections, bench.outcomes(ANY_SCORE)
+    hits = outcomes.rows(Status.HIT)
+    apart = detections.box.take(hits, axis=0) - bench.study.labels.objects.box.take(outcomes.partner[hits], axis=0)
+    return DetectionFacts(
+        digest=digest,
+        count=len(detections),
+        lowest_score=float(detections.score.min()) if len(detections) else None,
+        most_in_a_frame=int(np.bincount(detections.frame).max(initial=0)),
+        # A copy that went through another layout or number type is still a copy.
+        exact_matches=int((np.abs(apart) < 1e-3).all(axis=1).sum()),
+        matches=hits.size,
+        declared=dict(declared),
+    )
+
+
+def _tally(numbers: Ints, size: int) -> list[int]:
+    return list(np.bincount(numbers + 1, minlength=size + 1)[1:].tolist())
+
+
+def _exclusion_of(bench: Bench, outcomes: Outcomes) -> Ints:
+    """For each detection, the exclusion that keeps it from counting, or NO_ROW."""
+    scope = bench.study.scope
+    number = np.where(bench.detection_class == NO_ROW, np.int32(NO_ROW), scope.frame_exclusion[bench.detections.frame])
+    absorbed, set_aside = outcomes.rows(Status.ABSORBED), outcomes.rows(Status.EXCLUDED)
+    number[absorbed] = scope.object_exclusion[outcomes.partner[absorbed]]
+    number[set_aside] = bench.unmatched_exclusion[set_aside]
+    return number
+
+
+def _detections_at(bench: Bench, point: str | None, score: float) -> DetectionCounts:
+    outcomes = bench.outcomes(score)
+    by_status = np.bincount(outcomes.status, minlength=len(Status)).tolist()
+    absorbed = outcomes.partner[outcomes.rows(Status.ABSORBED)]
+    return DetectionCounts(
+        point=point,
+        total=len(bench.detections),
+        true_positives=by_status[Status.HIT],
+        false_positives=by_status[Status.FALSE],
+        excluded=int((_exclusion_of(bench, outcomes) != NO_ROW).sum()),
+        on_crowd=int((bench.study.scope.object_exclusion[absorbed] == NO_ROW).sum()),
+        below_score=by_status[Status.BELOW_CUTOFF],
+        out_of_scope=int((bench.detection_class == NO_ROW).sum()),
+    )
+
+
+def _other_classes(bench: Bench) -> tuple[OtherClass, ...]:
+    names, scope = bench.detections.classes, bench.study.scope
+    objects = _tally(bench.study.labels.objects.category[scope.object_class == NO_ROW], len(names))
+    detections = _tally(bench.detections.category[bench.detection_class == NO_ROW], len(names))
+    return tuple(
+        OtherClass(name=name, objects=labelled, detections=detected)
+        for name, labelled, detected in zip(names, objects, detections, strict=True)
+        if labelled or detected
+    )

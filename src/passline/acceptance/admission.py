@@ -1,0 +1,104 @@
+"""Whether these detections are what the protocol and the build record say that they are."""
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from passline.acceptance.results import BuildFacts
+from passline.acceptance.study import Study
+from passline.base.arrays import NO_ROW, Ints
+from passline.base.errors import Refusal, counted, some_of
+from passline.protocol.build_record import BuildRecord
+from passline.protocol.schema import Configuration
+from passline.tables.joining import find_frames, rows_in, stem
+from passline.tables.model import Detections, Frames
+from passline.tables.records import Locate, first_where
+
+
+def check_configuration(configuration: Configuration, detections: Detections, frames: Frames, locate: Locate) -> None:
+    """The configuration describes the file. Where they disagree nothing is cut: one of them is wrong."""
+    score = detections.score
+    if configuration.scores != "unbounded" and (row := first_where((score < 0) | (score > 1))) is not None:
+        raise Refusal(
+            f"{locate(row)}: the score is {score[row]}, outside 0 to 1. If scores are in per cent, divide them by "
+            "100; if they have no fixed range, set configuration.scores: unbounded."
+        )
+    # A detector that filters in single precision keeps scores one step under the decimal.
+    lowest = min(configuration.min_score, float(np.float32(np.clip(configuration.min_score, -1e38, 1e38))))
+    if (row := first_where(score < lowest)) is not None:
+        raise Refusal(
+            f"{locate(row)}: the score {score[row]} is below configuration.min_score ({configuration.min_score:g}); "
+            f"the lowest is {score.min()}. Run the detector as the protocol says, or correct the protocol."
+        )
+    boxes = np.bincount(detections.frame)
+    if boxes.max(initial=0) > configuration.max_detections:
+        raise Refusal(
+            f"{detections.source}: frame {frames.id_at(int(boxes.argmax()))} has {boxes.max():,} detections, more than "
+            f"configuration.max_detections ({configuration.max_detections:,}). Run the detector as the protocol "
+            "says, or correct the protocol."
+        )
+
+
+def check_build(build: BuildRecord, source: str, digest: str, study: Study, detections: Detections) -> BuildFacts:
+    agreed = study.protocol.configuration
+    for key in Configuration.model_fields:
+        is_stated = key in build.configuration.model_fields_set
+        if is_stated and (own := getattr(build.configuration, key)) != getattr(agreed, key):
+            raise Refusal(
+                f"{source}: configuration.{key} is {own}, but the protocol fixes {getattr(agreed, key)}. Run the "
+                "detector as the protocol says, or agree a new revision."
+            )
+    if build.training_frames is not None:
+        _check_training(build.training_frames, source, study.labels.frames)
+    return BuildFacts(
+        digest=digest,
+        name=build.model.name,
+        version=build.model.version,
+        model_digest=build.model.digest,
+        frames_processed=_check_processed(build.frames_processed, source, study, detections),
+        training_frames_checked=len(build.training_frames) if build.training_frames else None,
+    )
+
+
+def _check_processed(processed: int | tuple[str, ...], source: str, study: Study, detections: Detections) -> int:
+    """A frame that was never processed has no false positives."""
+    frames = study.labels.frames
+    if isinstance(processed, int):
+        if processed != len(frames):
+            raise Refusal(
+                f"{source}: frames_processed is {processed:,}, but the test set has {counted(len(frames), 'frame')}. "
+                "Run the detector on every frame of this set, and on no others."
+            )
+        return processed
+    rows = find_frames(pa.array(processed, pa.string()), frames)
+    is_listed = np.zeros(len(frames) + 1, bool)
+    is_listed[rows] = True
+    needed = np.union1d(study.scope.frames.rows, detections.frame)
+    problems = []
+    if (missing := needed[~is_listed[needed]]).size:
+        problems.append(f"lacks {counted(missing.size, 'frame')} of the test set ({_some_frames(frames, missing)})")
+    if extra := [name for name, row in zip(processed, rows.tolist(), strict=True) if row == NO_ROW]:
+        problems.append(f"has {counted(len(extra), 'frame')} that the set does not have ({some_of(extra)})")
+    if problems:
+        raise Refusal(f"{source}: frames_processed {', and '.join(problems)}. Run the detector on exactly this set.")
+    return int(is_listed[:-1].sum())
+
+
+def _check_training(training: tuple[str, ...], source: str, frames: Frames) -> None:
+    names = stem(pa.array([name.lower().removeprefix("sha256:") for name in training], pa.string()))
+    known = [
+        frames.ids,
+        *(frames.attributes[key].to_arrow() for key in ("file_name", "image_digest") if key in frames.attributes),
+    ]
+    for column in known:
+        texts = stem(pc.replace_substring(column.cast(pa.string()), "sha256:", ""))
+        if (shared := np.flatnonzero(rows_in(texts, names) != NO_ROW)).size:
+            raise Refusal(
+                f"{source}: training_frames has {counted(shared.size, 'frame')} of the test set "
+                f"({_some_frames(frames, shared)}). Test on frames that the model never saw. If only the names are "
+                "the same, freeze the set with --images and list the training images' digests."
+            )
+
+
+def _some_frames(frames: Frames, rows: Ints) -> str:
+    return some_of(map(frames.id_at, rows[:6].tolist()))

@@ -1,0 +1,122 @@
+"""Measuring and judging each cell of each clause."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from fractions import Fraction
+
+from passline.acceptance.bench import ANY_SCORE
+from passline.acceptance.decision import DECIMALS, as_written, combine, judge_cell
+from passline.acceptance.measures.metric import Estimate, Evidence, Question, undefined
+from passline.acceptance.measures.registry import METRICS
+from passline.acceptance.results import Cell, ClauseResult, PointResult
+from passline.acceptance.scope import data_names
+from passline.acceptance.sentences import clause_sentence, joined, quantity_of
+from passline.acceptance.strata import Where, cells_of, members_of
+from passline.base.errors import choices
+from passline.metrics.bounds import Bounds, round_down, round_up
+from passline.protocol.schema import Clause, Protocol
+
+
+def judge_clause(protocol: Protocol, evidence: Evidence, name: str, points: Mapping[str, PointResult]) -> ClauseResult:
+    clause = protocol.clauses[name]
+    metric = METRICS[clause.metric]
+    cells = tuple(
+        judged(protocol, clause, where, estimate)
+        for where, estimate in estimate_cells(protocol, evidence, name, points)
+    )
+    return ClauseResult(
+        id=name,
+        verdict=combine(cell.verdict for cell in cells),
+        informative=clause.informative,
+        sentence=clause_sentence(protocol, clause),
+        metric=clause.metric,
+        quantity=quantity_of(protocol, clause),
+        counted=metric.counted(clause),
+        is_share=metric.is_share(protocol, clause),
+        direction="at_least" if clause.at_least is not None else "at_most",
+        limit=float(clause.limit),
+        classes=() if clause.table else protocol.classes_of(clause),
+        iou=clause.iou,
+        at=clause.at,
+        independent_unit=protocol.unit_of(clause),
+        bound=metric.bound(protocol, clause),
+        verifies=clause.verifies,
+        cells=cells,
+    )
+
+
+def estimate_cells(
+    protocol: Protocol, evidence: Evidence, name: str, points: Mapping[str, PointResult]
+) -> list[tuple[Where, Estimate]]:
+    clause = protocol.clauses[name]
+    cutoff = points[clause.at].score if clause.at else ANY_SCORE
+    question = question_of(protocol, evidence, f"clause {name}", clause, ANY_SCORE if cutoff is None else cutoff)
+    stratified = evidence.tables[clause.table].rows if clause.table else question.study.objects(question.classes)
+    for group in members_of(protocol, clause):
+        stratified.require_placed(group)
+    estimates = [(where, estimate(replace(question, where=where))) for where in cells_of(protocol, clause)]
+    if cutoff is None:
+        reason = f"Operating point '{clause.at}' has no threshold. {points[str(clause.at)].reason}"
+        return [(where, undefined(reason, {"units": own.counts["units"]})) for where, own in estimates]
+    return estimates
+
+
+def question_of(protocol: Protocol, evidence: Evidence, name: str, clause: Clause, cutoff: float) -> Question:
+    """About the whole set."""
+    return Question(protocol, evidence, name, clause, protocol.classes_of(clause), {}, cutoff, protocol.decision.risk)
+
+
+def estimate(question: Question) -> Estimate:
+    metric = METRICS[question.clause.metric]
+    result = _macro_mean(question) if question.clause.mean == "macro" else metric.estimate(question)
+    reason = None if question.clause.table else class_problem(question)
+    return undefined(reason, result.counts) if reason else result
+
+
+def class_problem(question: Question) -> str | None:
+    """A class that is misspelt or has no labels must not look clean, or vanish from a pooled figure."""
+    study, names = question.study, question.bench.detections.classes
+    for name in study.unknown_classes(names):
+        if name in question.classes:
+            return f"The data has no class {name}. {choices(data_names(question.protocol)[name][0], names)}"
+    empty = [name for name in question.classes if not study.object_totals[study.class_names.index(name)]]
+    if empty and METRICS[question.clause.metric].needs_objects:
+        return f"The test set has no counted objects of {joined(empty)}."
+    return None
+
+
+def judged(protocol: Protocol, clause: Clause, where: Where, estimate: Estimate) -> Cell:
+    bounds, exact = estimate.bounds, estimate.value
+    if exact is not None and estimate.ratio is None:
+        exact = as_written(round(float(exact), DECIMALS))
+    verdict = judge_cell(
+        clause, protocol.decision, None if exact is None else Fraction(exact), bounds.lower, bounds.upper
+    )
+    return Cell(
+        where=where,
+        verdict=verdict,
+        value=None if exact is None else float(exact),
+        lower=bounds.lower,
+        upper=bounds.upper,
+        reason=bounds.reason,
+        ratio=estimate.ratio,
+        counts=dict(estimate.counts),
+        units_to_settle=estimate.units_to_settle(float(clause.limit)) if verdict == "INCONCLUSIVE" else None,
+        curve=estimate.curve,
+    )
+
+
+def _macro_mean(question: Question) -> Estimate:
+    """Each class's bounds take an equal share of the risk, so their mean holds whatever the classes have in common."""
+    measure, share = METRICS[question.clause.metric].estimate, len(question.classes)
+    counts = measure(question).counts
+    values, lowers, uppers = [], [], []
+    for name in question.classes:
+        own = measure(replace(question, classes=(name,), risk=question.risk / share))
+        if own.value is None or own.bounds.lower is None or own.bounds.upper is None:
+            return undefined(f"For {name}: {own.bounds.reason}", counts)
+        values.append(Fraction(own.value))
+        lowers.append(own.bounds.lower)
+        uppers.append(own.bounds.upper)
+    bounds = Bounds(float(round_down(sum(lowers) / share)), float(round_up(sum(uppers) / share)))
+    return Estimate(value=sum(values, Fraction()) / share, bounds=bounds, counts=counts)

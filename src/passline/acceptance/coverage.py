@@ -1,0 +1,75 @@
+"""Whether each cell holds as much data as the protocol demands."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+import numpy as np
+
+from passline.acceptance.measurements import Table
+from passline.acceptance.results import CoverageCell, CoverageResult, Finding
+from passline.acceptance.scope import require_attribute
+from passline.acceptance.sentences import cell_in_words, joined
+from passline.acceptance.strata import Where, attributes_of, cells_of, members_of
+from passline.acceptance.study import Study
+from passline.base.arrays import NO_ROW
+from passline.base.errors import counted
+from passline.protocol.conditions import is_about_frames
+from passline.protocol.schema import Coverage, Protocol
+
+
+def measure_coverage(
+    protocol: Protocol, study: Study | None, tables: Mapping[str, Table]
+) -> tuple[CoverageResult, ...]:
+    """Rules about data that is not given are left out: `check` has no tables."""
+    results = []
+    for rule in protocol.test_set.coverage:
+        if rule.table in tables:
+            sizes = [_in_table(protocol, tables[rule.table], where) for where in cells_of(protocol, rule)]
+        elif study and not rule.table:
+            for attribute in (name for group in members_of(protocol, rule) for name in attributes_of(protocol, group)):
+                require_attribute(study.scope.objects, attribute, "test_set.coverage")
+            sizes = [_in_set(study, rule, where) for where in cells_of(protocol, rule)]
+        else:
+            continue
+        least = {key: size for key in ("frames", "objects", "units") if (size := getattr(rule, key))}
+        cells = tuple(
+            CoverageCell(where=where, covered=all(own[key] >= size for key, size in least.items()), **own)
+            for where, own in zip(cells_of(protocol, rule), sizes, strict=True)
+        )
+        results.append(CoverageResult(classes=rule.classes, table=rule.table, least=least, cells=cells))
+    return tuple(results)
+
+
+def uncovered(results: Sequence[CoverageResult]) -> Iterator[Finding]:
+    for result in results:
+        for cell in result.cells:
+            short = [
+                f"{counted(getattr(cell, key), key[:-1])} of the {least:,} required"
+                for key, least in result.least.items()
+                if getattr(cell, key) < least
+            ]
+            if short:
+                subject = f" for {result.table or joined(result.classes)}" if result.table or result.classes else ""
+                text = f"The data does not cover {cell_in_words(cell.where)}{subject}: it has {joined(short)}."
+                yield Finding(code="not-covered", text=text)
+
+
+def _in_set(study: Study, rule: Coverage, where: Where) -> dict[str, int]:
+    """Where the rule is about objects, only the units that hold some count; for object strata, frames likewise."""
+    protocol, unit = study.protocol, study.protocol.decision.independent_unit
+    of_class = study.objects(protocol.classes_of(rule))
+    objects = of_class.rows.only(of_class.inside(where))
+    by_frames = all(is_about_frames(protocol.strata[group][member]) for group, member in where.items())
+    frames = study.frames.rows.only(study.frames.inside(where)) if by_frames else objects
+    holders = frames if unit.startswith("frame") and not (rule.classes or rule.objects) else objects
+    units = study.groups_or_gaps(unit, holders)
+    return {
+        "frames": int(np.count_nonzero(np.bincount(frames.frame))),
+        "objects": len(objects),
+        "units": int(np.count_nonzero(np.bincount(units[units != NO_ROW]))),
+    }
+
+
+def _in_table(protocol: Protocol, table: Table, where: Where) -> dict[str, int]:
+    rows = table.rows.rows.only(table.rows.inside(where) & (table.out_of[table.rows.rows.rows] > 0))
+    units = np.unique(table.units(protocol.decision.independent_unit, rows)).size
+    return {"frames": len(rows), "objects": int(table.out_of[rows.rows].sum()), "units": units}

@@ -1,0 +1,130 @@
+"""Fitting a starter protocol to a test set, so that it runs as it stands."""
+
+import re
+from collections.abc import Iterator
+from copy import deepcopy
+from typing import Any
+
+import numpy as np
+
+from passline.acceptance.consistency import read_protocol
+from passline.acceptance.grouping import USUAL_TRACK_NAMES
+from passline.acceptance.review import review
+from passline.acceptance.study import Study
+from passline.base.errors import Refusal
+from passline.protocol.writing import to_yaml
+from passline.tables.columns import fold
+from passline.tables.model import Labels
+
+Draft = dict[str, Any]
+
+EACH_CLASS = "object"
+"""In a starter, a class of this name stands for each class of the set in turn."""
+_USUAL_UNITS = ("drive", "scene", "recording", "video", "video_id", "videoname", "sequence", "clip", "lot", "batch")
+
+
+def fit(starter: Draft, labels: Labels, name: str, digest: str) -> tuple[Draft, list[str]]:
+    """The draft, and what had to be left out of it."""
+    draft = deepcopy(starter)
+    draft["test_set"] = {**draft.get("test_set", {}), "name": name, "digest": digest}
+    _fit_classes(draft, labels)
+    carried = {"frame", *(f"frame.{own}" for own in labels.frames.attributes)}
+    carried |= {f"object.{own}" for own in labels.objects.attributes}
+    wanted = [draft["decision"]["independent_unit"], *(f"frame.{own}" for own in _USUAL_UNITS)]
+    units = [unit for unit in wanted if unit in carried - {"frame"}]
+    draft["decision"]["independent_unit"] = next(iter(units), "frame")
+    left_out = list(_without_missing_attributes(draft, carried))
+    options = []
+    for variant in _track_variants(draft, carried, units):
+        if _problem(variant, labels) is None:
+            return variant, left_out
+        kept: list[str] = []
+        problems = []
+        # Deciding clauses first: an informative one cannot stand alone.
+        for key in sorted(variant["clauses"], key=lambda key: "informative" in variant["clauses"][key]):
+            if problem := _problem(_with_clauses(variant, [*kept[:1], key]), labels):
+                problems.append(f"clause {key}: {problem}")
+            else:
+                kept.append(key)
+        options.append((_with_clauses(variant, kept), [*left_out, *problems]))
+    best = max(options, key=lambda option: len(option[0]["clauses"]))
+    if not best[0]["clauses"]:
+        raise Refusal(f"{labels.source}: this starter does not fit the set ({best[1][-1]}) Try another --template.")
+    return best
+
+
+def _fit_classes(draft: Draft, labels: Labels) -> None:
+    used = np.flatnonzero(np.bincount(labels.objects.category))
+    names = list({fold(labels.classes[at]): labels.classes[at] for at in used}.values())
+    if not names:
+        raise Refusal(f"{labels.source}: the set has no labels, so there are no classes to draft a protocol for.")
+    classes, known = draft["classes"], set(map(fold, names))
+    if EACH_CLASS in classes:
+        draft["classes"] = dict.fromkeys(names, classes[EACH_CLASS])
+        draft["clauses"] = {
+            f"{key}-{name}": {**clause, "class": name} for name in names for key, clause in draft["clauses"].items()
+        }
+        return
+    for name, rule in list(classes.items()):
+        if present := [label for label in rule.get("labels", [name]) if fold(label) in known]:
+            classes[name] = {**rule, "labels": present}
+        elif len(classes) == 1:
+            classes[name] = {**rule, "labels": names}
+        else:
+            del classes[name]
+
+
+def _without_missing_attributes(draft: Draft, carried: set[str]) -> Iterator[str]:
+    def lacking(part: object) -> str:
+        return ", ".join(sorted(set(re.findall(r"\b(?:frame|object)\.\w+", str(part))) - carried))
+
+    parts = [("test_set.", draft["test_set"], ("video", "mm_per_pixel", "tracks"))]
+    parts += [("strata group ", draft.get("strata", {}), tuple(draft.get("strata", ())))]
+    for section in ("operating_points", "clauses"):
+        parts += [(f"{name}: ", own, ("per", "independent_unit")) for name, own in draft.get(section, {}).items()]
+    for label, part, keys in parts:
+        for key in keys:
+            if missing := lacking(part.get(key)):
+                del part[key]
+                yield f"{label}{key}: the set has no {missing}."
+    for exclusion in list(draft.get("exclusions", ())):
+        if missing := lacking(exclusion["where"]):
+            draft["exclusions"].remove(exclusion)
+            yield f"an exclusion: the set has no {missing}."
+    for rule in list(draft["test_set"].get("coverage", ())):
+        if not set(rule.get("for_each", ())) <= draft.get("strata", {}).keys():
+            draft["test_set"]["coverage"].remove(rule)
+            yield f"coverage of {' and '.join(rule['for_each'])}: a strata group was left out."
+
+
+def _track_variants(draft: Draft, carried: set[str], units: list[str]) -> Iterator[Draft]:
+    """Tracks may not span units: either their ids start again in each recording, or the track is the unit."""
+    yield draft
+    for track in (name for name in USUAL_TRACK_NAMES if name in carried):
+        for unit in units:
+            yield {**draft, "test_set": {**draft["test_set"], "tracks": {"id": track, "within": unit}}}
+        yield {**draft, "decision": {**draft["decision"], "independent_unit": track}}
+
+
+def _with_clauses(draft: Draft, keys: list[str]) -> Draft:
+    clauses = {key: clause for key, clause in draft["clauses"].items() if key in keys}
+    needed = {name for clause in clauses.values() for name in clause.get("verifies", ())}
+    for name, requirement in reversed(draft["requirements"].items()):
+        if name in needed:
+            needed.update(requirement.get("derived_from", ()))
+    requirements = {name: own for name, own in draft["requirements"].items() if name in needed}
+    points = {
+        name: own
+        for name, own in draft["operating_points"].items()
+        if any(name == c.get("at") for c in clauses.values())
+    }
+    return {**draft, "clauses": clauses, "requirements": requirements, "operating_points": points}
+
+
+def _problem(draft: Draft, labels: Labels) -> str | None:
+    try:
+        protocol = read_protocol(to_yaml(draft).encode(), "draft")
+        review(protocol, protocol.method and Study(protocol, protocol.method, labels))
+    except Refusal as refusal:
+        return re.sub(r"^draft, line \d+: \S+ ", "", str(refusal).splitlines()[-1])
+    return None

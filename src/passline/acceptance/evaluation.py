@@ -1,0 +1,83 @@
+"""A protocol and its evidence in, the results out."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from passline.acceptance import findings
+from passline.acceptance.accounting import detection_facts, reconcile, set_facts
+from passline.acceptance.class_figures import class_figures
+from passline.acceptance.clauses import judge_clause
+from passline.acceptance.coverage import measure_coverage, uncovered
+from passline.acceptance.decision import combine
+from passline.acceptance.measures.metric import Evidence
+from passline.acceptance.points import resolve_point, with_trade_off
+from passline.acceptance.results import Attempt, BuildFacts, Finding, Results, TableFacts
+from passline.acceptance.trace import trace
+from passline.base import progress
+from passline.protocol.schema import Protocol
+
+
+@dataclass(frozen=True, kw_only=True)
+class Provenance:
+    """What is known of the inputs from outside their content."""
+
+    protocol_digest: str
+    agreement_id: str | None = None
+    attempt: Attempt | None = None
+    test_set_digest: str | None = None
+    detections_digest: str | None = None
+    table_digests: Mapping[str, str] = field(default_factory=dict)
+    declared: Mapping[str, str] = field(default_factory=dict)
+    build: BuildFacts | None = None
+    blockers: tuple[Finding, ...] = ()
+
+
+def evaluate(protocol: Protocol, evidence: Evidence, provenance: Provenance) -> Results:
+    bench = evidence.bench
+    points = {name: resolve_point(protocol, evidence, name) for name in protocol.operating_points if bench}
+    clauses = []
+    with progress.step("Judging clauses", len(protocol.clauses)) as advance:
+        for name in protocol.clauses:
+            clauses.append(judge_clause(protocol, evidence, name, points))
+            advance(1)
+    coverage = measure_coverage(protocol, bench.study if bench else None, evidence.tables)
+    blockers = (*([findings.DRAFT] if protocol.draft else []), *provenance.blockers, *uncovered(coverage))
+    results = Results(
+        verdict=combine((clause.verdict for clause in clauses if not clause.informative), blocked=bool(blockers)),
+        trial=provenance.agreement_id is None,
+        protocol_digest=provenance.protocol_digest,
+        agreement_id=provenance.agreement_id,
+        attempt=provenance.attempt,
+        risk=protocol.decision.risk,
+        blockers=blockers,
+        findings=tuple(findings.about_protocol(protocol)),
+        clauses=tuple(clauses),
+        requirements=trace(protocol, {clause.id: clause.verdict for clause in clauses}),
+        coverage=coverage,
+        operating_points=tuple(with_trade_off(protocol, evidence, point) for point in points.values()),
+        build=provenance.build,
+        tables=tuple(
+            TableFacts(
+                name=name,
+                digest=provenance.table_digests[name],
+                rows=table.count.size,
+                rows_excluded=table.count.size - len(table.rows.rows),
+            )
+            for name, table in evidence.tables.items()
+        ),
+    )
+    if bench is None:
+        return results
+    classes, summary, about_cap = class_figures(bench, results.operating_points)
+    facts = detection_facts(bench, str(provenance.detections_digest), provenance.declared)
+    about_run = findings.about_run(facts, results.operating_points, clauses)
+    return results.model_copy(
+        update={
+            "findings": (*results.findings, *findings.about_set(bench.study), *about_run, *about_cap),
+            "test_set": set_facts(bench.study, str(provenance.test_set_digest)),
+            "detections": facts,
+            "classes": classes,
+            "summary": summary,
+            "reconciliation": reconcile(bench, results.operating_points),
+        }
+    )

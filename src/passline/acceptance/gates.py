@@ -1,0 +1,44 @@
+"""A solved operating point, restated as the clause that its threshold has to meet."""
+
+from passline.acceptance.measures.registry import METRICS
+from passline.acceptance.sentences import limit_in_words, quantity_of
+from passline.protocol.schema import Clause, Protocol
+
+
+def classes_at(protocol: Protocol, point: str) -> tuple[str, ...]:
+    """The classes behind a gate: its own list, or else those of the clauses at it, or else all."""
+    used = {name for clause in protocol.clauses.values() if clause.at == point for name in clause.classes}
+    own = protocol.operating_points[point].classes
+    return own or tuple(name for name in protocol.classes if name in used or not used)
+
+
+def target_clause(protocol: Protocol, name: str) -> Clause | None:
+    """None for a fixed score."""
+    point = protocol.operating_points[name]
+    if point.target is None:
+        return None
+    metric, target = point.target
+    rises = METRICS[metric].higher_is_better
+    return Clause.model_construct(
+        metric=metric,
+        classes=classes_at(protocol, name),
+        at=name,
+        at_least=target if rises else None,
+        at_most=None if rises else target,
+        per=point.per,
+        independent_unit=point.independent_unit,
+        burst=point.burst,
+    )
+
+
+def point_sentence(protocol: Protocol, name: str) -> str:
+    clause = target_clause(protocol, name)
+    if clause is None:
+        score = protocol.operating_points[name].score
+        return f"Fixed by the protocol: a detection counts when its score is at least {score:.12g}."
+    goal = f"the {quantity_of(protocol, clause)} is {limit_in_words(protocol, clause)}"
+    end = "highest" if clause.at_least is not None else "lowest"
+    if protocol.decision.rule == "observed":
+        return f"Tuned on this test set: the {end} score at which {goal} as measured. New data may miss that target."
+    confidence = protocol.decision.confidence.as_percent()
+    return f"Solved on this test set: the {end} score at which {goal}, with {confidence} confidence."

@@ -1,0 +1,1 @@
+"""One file for each metric that a clause can name. `registry` lists them."""

@@ -1,0 +1,41 @@
+"""False positives a frame, or a group of frames such as a pack."""
+
+from passline.acceptance.grouping import unit_of_each_group
+from passline.acceptance.measures.metric import (
+    Estimate,
+    Events,
+    Metric,
+    Question,
+    by_frames_only,
+    count_rate,
+    group_noun,
+)
+from passline.base.arrays import NO_ROW
+
+
+def _events(question: Question) -> Events:
+    frames, (false, _), per = question.frames(), question.false_positives(), question.clause.per or "frame"
+    unit_of = unit_of_each_group(question.study.groups(per, frames), question.units(frames), frames, per, question.unit)
+    scores = question.bench.detections.score[false.rows]
+    return Events(scores, question.units(false), question.by_unit(unit_of[unit_of != NO_ROW]))
+
+
+def _estimate(question: Question) -> Estimate:
+    events = _events(question)
+    counts = question.box_counts() | {"frames": len(question.frames())}
+    return count_rate(events.counts(), events.totals, question, counts, "The cell has no frames.")
+
+
+METRIC = Metric(
+    name="false_positives_per_frame",
+    estimate=_estimate,
+    events=_events,
+    quantity=lambda clause: f"false positives a {group_noun(clause.per, 'frame')}",
+    counted=lambda clause: f"false positives in {group_noun(clause.per, 'frame')}s",
+    bound=lambda protocol, clause: "count",
+    higher_is_better=False,
+    needs=("class", "at"),
+    takes=("per", "burst"),
+    sees_false_positives=True,
+    problems=lambda protocol, clause: by_frames_only(clause),
+)

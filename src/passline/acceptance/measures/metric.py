@@ -1,0 +1,212 @@
+"""What a metric is asked, what it answers, and how it declares itself."""
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
+from fractions import Fraction
+
+import numpy as np
+
+from passline.acceptance.bench import Bench
+from passline.acceptance.measurements import Table
+from passline.acceptance.results import BoundKind, Series
+from passline.acceptance.rows import Rows
+from passline.acceptance.strata import Where, attributes_of
+from passline.acceptance.study import Study
+from passline.base.arrays import NO_ROW, Floats, Ints
+from passline.base.errors import Refusal
+from passline.matching.outcomes import Outcomes
+from passline.metrics.bounds import Bounds, count_bounds, proportion_bounds
+from passline.metrics.sample_size import units_to_settle_count, units_to_settle_proportion
+from passline.protocol.schema import Clause, Protocol
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """What a protocol is judged on."""
+
+    bench: Bench | None
+    tables: Mapping[str, Table]
+
+
+@dataclass(frozen=True)
+class Question:
+    """One cell of one clause."""
+
+    protocol: Protocol
+    evidence: Evidence
+    name: str
+    """Of the clause, for messages."""
+    clause: Clause
+    classes: tuple[str, ...]
+    where: Where
+    cutoff: float
+    risk: float
+
+    @property
+    def bench(self) -> Bench:
+        if self.evidence.bench is None:
+            raise Refusal(f"{self.name} is about boxes. Give --test-set and --detections.")
+        return self.evidence.bench
+
+    @property
+    def study(self) -> Study:
+        return self.bench.study
+
+    @property
+    def outcomes(self) -> Outcomes:
+        return self.bench.outcomes(self.cutoff)
+
+    @property
+    def unit(self) -> str:
+        return self.protocol.unit_of(self.clause)
+
+    def objects(self) -> Rows:
+        """The counted objects in the cell."""
+        objects = self.study.objects(self.classes)
+        return objects.rows.only(objects.inside(self.where))
+
+    def frames(self) -> Rows:
+        return self.study.frames.rows.only(self.study.frames.inside(self.where))
+
+    def lacking_attribute(self) -> str | None:
+        """An attribute of the cell that detections do not have, so that its false positives are unknown."""
+        needed = (attribute for group in self.where for attribute in attributes_of(self.protocol, group))
+        return next((name for name in needed if len(self.bench.rows) and not self.bench.rows.has(name)), None)
+
+    def false_positives(self) -> tuple[Rows, int]:
+        """Those that count against the cell, and how many of them fall in no member of one of its groups."""
+        self.require_false_positives()
+        false = self.bench.false_positives(self.classes, self.cutoff)
+        charged = false.charged(self.where)
+        return false.rows.only(charged), int(charged.sum() - false.inside(self.where).sum())
+
+    def require_false_positives(self) -> None:
+        if attribute := self.lacking_attribute():
+            raise Refusal(
+                f"{self.bench.rows.source}: {self.name} needs the false positives in each cell, but detections have "
+                f"no {attribute}. Add it to the detections, or stratify this clause by frame or box attributes."
+            )
+
+    def box_counts(self) -> dict[str, int | None]:
+        """Hits, misses and false positives in the cell."""
+        objects = self.objects()
+        hits = int((self.outcomes.found_by[objects.rows] != NO_ROW).sum())
+        counts: dict[str, int | None] = {"tp": hits, "fn": len(objects) - hits, "fp": None}
+        if not self.lacking_attribute():
+            false, unplaced = self.false_positives()
+            counts |= {"fp": len(false)} | ({"unplaced": unplaced} if unplaced else {})
+        return counts
+
+    def by_unit(self, units: Ints) -> Ints:
+        return np.bincount(units, minlength=self.study.group_count(self.unit))
+
+    def units(self, rows: Rows) -> Ints:
+        return self.study.units(self.unit, rows)
+
+
+@dataclass(frozen=True)
+class Events:
+    """What a count is made of: the things that a threshold lets through, and what they are out of."""
+
+    scores: Floats
+    units: Ints
+    totals: Ints
+    """For each unit."""
+
+    def counts(self) -> Ints:
+        return np.bincount(self.units, minlength=self.totals.size)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Estimate:
+    value: Fraction | float | None
+    bounds: Bounds
+    """Its reason also serves an undefined value."""
+    counts: Mapping[str, int | None]
+    size: float = 0.0
+    """The denominator."""
+    ratio: tuple[int, int] | None = None
+    curve: Series | None = None
+    units_to_settle: Callable[[float], int | None] = lambda limit: None
+
+
+def undefined(reason: str, counts: Mapping[str, int | None]) -> Estimate:
+    return Estimate(value=None, bounds=Bounds(None, None, reason), counts={**counts, "units": counts.get("units", 0)})
+
+
+def proportion(successes: Ints, trials: Ints, risk: float, counts: Mapping[str, int | None], empty: str) -> Estimate:
+    """`empty` says why there is no value, if there are no trials."""
+    used = np.flatnonzero(trials)
+    if not used.size:
+        return undefined(empty, counts)
+    successes, trials = successes[used], trials[used]
+    ratio = int(successes.sum()), int(trials.sum())
+    return Estimate(
+        value=Fraction(*ratio),
+        bounds=proportion_bounds(successes, trials, risk),
+        counts={**counts, "units": used.size},
+        size=ratio[1],
+        ratio=ratio,
+        units_to_settle=lambda limit: units_to_settle_proportion(successes, trials, limit, risk),
+    )
+
+
+def count_rate(
+    events: Ints, exposure: Ints | Floats, question: Question, counts: Mapping[str, int | None], empty: str
+) -> Estimate:
+    if not exposure.any():
+        return undefined(empty, counts)
+    used = np.flatnonzero((exposure > 0) | (events > 0))
+    events, sizes, burst, risk = events[used], exposure[used].astype(np.float64), question.clause.burst, question.risk
+    ratio = (int(events.sum()), int(exposure.sum())) if exposure.dtype.kind == "i" else None
+    return Estimate(
+        value=Fraction(*ratio) if ratio else float(events.sum() / np.sort(sizes).sum()),
+        bounds=count_bounds(events, sizes, burst, risk),
+        counts={**counts, "units": int(np.count_nonzero(sizes))},
+        size=float(sizes.sum()),
+        ratio=ratio,
+        units_to_settle=lambda limit: units_to_settle_count(events, sizes, burst, limit, risk),
+    )
+
+
+def top_scores(groups: Ints, scores: Floats) -> tuple[Ints, Floats]:
+    """The groups that occur, and the highest score in each."""
+    top = np.full(groups.max(initial=-1) + 1, -np.inf)
+    np.maximum.at(top, groups, scores)
+    present = np.flatnonzero(top > -np.inf)
+    return present, top[present]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Metric:
+    name: str
+    estimate: Callable[[Question], Estimate]
+    quantity: Callable[[Clause], str]
+    """In words, before "of CLASS"."""
+    counted: Callable[[Clause], str]
+    bound: Callable[[Protocol, Clause], BoundKind]
+    higher_is_better: bool | None
+    needs: tuple[str, ...]
+    """Clause keys, beyond those that every clause has."""
+    takes: tuple[str, ...] = ()
+    sees_false_positives: bool = False
+    """A flood of boxes makes it worse."""
+    needs_objects: bool = False
+    """It is undefined for a class that has none."""
+    problems: Callable[[Protocol, Clause], Iterable[tuple[str, str]]] = field(default=lambda protocol, clause: ())
+    """Further rules: the clause key, and what is wrong with it."""
+    events: Callable[[Question], Events] | None = None
+    """Where an operating point can be solved for it."""
+
+    def is_share(self, protocol: Protocol, clause: Clause) -> bool:
+        return self.bound(protocol, clause) != "count"
+
+
+def group_noun(per: str | None, otherwise: str) -> str:
+    """`frame.pack` and `frame.pack_id` count packs."""
+    return per.rpartition(".")[2].removesuffix("_id") if per else otherwise
+
+
+def by_frames_only(clause: Clause) -> Iterable[tuple[str, str]]:
+    if clause.per and not clause.per.startswith("frame"):
+        yield "per", f"a false positive belongs to no {clause.per}. Group by a frame attribute, as in frame.pack."

@@ -1,0 +1,52 @@
+"""Log-average miss rate: the geometric mean of the miss rate at nine rates of false positives a frame."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from passline.acceptance.measures.average_precision import ranking_of
+from passline.acceptance.measures.metric import Estimate, Metric, Question, undefined
+from passline.acceptance.series import thinned
+from passline.metrics.curves import curve_of
+from passline.metrics.miss_rate import log_average_miss_rate, miss_rate_bounds
+from passline.protocol.schema import Clause, Protocol
+
+
+def _estimate(question: Question) -> Estimate:
+    ranking, frames = ranking_of(question, None), question.frames()
+    objects = int(ranking.objects.sum())
+    counts = {"objects": objects, "frames": len(frames), "units": int(np.count_nonzero(ranking.objects))}
+    if not objects:
+        return undefined("The cell has no objects.", counts)
+    curve = curve_of(ranking.is_hit, objects)
+    false = np.append(curve.false_before, curve.false_total)
+    # One point for each count of false positives: the lowest miss rate reached with it.
+    last = np.flatnonzero(np.append(np.diff(false) > 0, True))
+    missed = 1 - np.minimum(last + 1, curve.false_before.size) / objects
+    return Estimate(
+        value=log_average_miss_rate(curve, len(frames)),
+        bounds=miss_rate_bounds(ranking, question.by_unit(question.units(frames)), question.risk),
+        counts=counts,
+        curve=thinned(false[last] / len(frames), missed, logarithmic=True),
+    )
+
+
+def _problems(protocol: Protocol, clause: Clause) -> Iterator[tuple[str, str]]:
+    if protocol.method and protocol.method.toolkit != "caltech":
+        yield "metric", f"{protocol.method.toolkit} defines no log-average miss rate. Set method.toolkit to caltech."
+    if clause.classes[1:]:
+        yield "class", "a miss rate is of one class. Write a clause for each, or join them in one class's labels."
+
+
+METRIC = Metric(
+    name="log_average_miss_rate",
+    estimate=_estimate,
+    quantity=lambda clause: "log-average miss rate",
+    counted=lambda clause: "objects",
+    bound=lambda protocol, clause: "resampled",
+    higher_is_better=False,
+    needs=("class",),
+    sees_false_positives=True,
+    needs_objects=True,
+    problems=_problems,
+)

@@ -1,0 +1,24 @@
+"""Precision: the share of detections that are real."""
+
+from passline.acceptance.measures.metric import Estimate, Metric, Question, proportion
+from passline.base.arrays import NO_ROW
+
+
+def _estimate(question: Question) -> Estimate:
+    objects, (false, _) = question.objects(), question.false_positives()
+    hits = question.by_unit(question.units(objects)[question.outcomes.found_by[objects.rows] != NO_ROW])
+    reported = hits + question.by_unit(question.units(false))
+    return proportion(hits, reported, question.risk, question.box_counts(), "Nothing was detected in the cell.")
+
+
+METRIC = Metric(
+    name="precision",
+    estimate=_estimate,
+    quantity=lambda clause: "precision",
+    counted=lambda clause: "detections were real",
+    bound=lambda protocol, clause: "proportion",
+    higher_is_better=True,
+    needs=("class", "at"),
+    takes=("mean",),
+    sees_false_positives=True,
+)

@@ -1,0 +1,48 @@
+"""A rate from a user's table of measurements: a count out of a total."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from passline.acceptance.measures.metric import Estimate, Metric, Question, count_rate, proportion
+from passline.acceptance.results import BoundKind
+from passline.acceptance.strata import attributes_of
+from passline.protocol.schema import Clause, Protocol
+
+
+def _estimate(question: Question) -> Estimate:
+    table = question.evidence.tables[str(question.clause.table)]
+    rows = table.rows.rows.only(table.rows.inside(question.where))
+    units = table.units(question.unit, rows)
+    count, out_of = (np.bincount(units, column[rows.rows]).astype(np.int64) for column in (table.count, table.out_of))
+    counts = {"count": int(count.sum()), "out_of": int(out_of.sum())}
+    if _bound(question.protocol, question.clause) == "count":
+        return count_rate(count, out_of, question, counts, "The cell has no trials.")
+    return proportion(count, out_of, question.risk, counts, "The cell has no trials.")
+
+
+def _bound(protocol: Protocol, clause: Clause) -> BoundKind:
+    table = protocol.measurements.get(str(clause.table))
+    return "count" if table and table.may_exceed else "proportion"
+
+
+def _problems(protocol: Protocol, clause: Clause) -> Iterator[tuple[str, str]]:
+    groups = [group for group in (*clause.where, *clause.for_each) if group in protocol.strata]
+    for attribute in [protocol.unit_of(clause), *(name for group in groups for name in attributes_of(protocol, group))]:
+        if not attribute.startswith("frame"):
+            yield "table", f"a table has no {attribute}. Its columns are row.NAME."
+    if clause.burst and _bound(protocol, clause) != "count":
+        yield "burst", "only a count that may exceed its total has a burst. Remove it, or set may_exceed on the table."
+
+
+METRIC = Metric(
+    name="rate",
+    estimate=_estimate,
+    quantity=lambda clause: f"rate in table {clause.table}",
+    counted=lambda clause: f"counted in {clause.table}",
+    bound=_bound,
+    higher_is_better=None,
+    needs=("table",),
+    takes=("burst",),
+    problems=_problems,
+)

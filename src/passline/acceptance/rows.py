@@ -1,0 +1,108 @@
+"""Some rows of a table, and which of them meet a condition."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from passline.base.arrays import Floats, Ints, Mask
+from passline.base.errors import Refusal, shorten
+from passline.protocol.conditions import Band, Condition, Test
+from passline.tables.columns import Column, Numbers
+from passline.tables.model import Boxes, Frames
+from passline.tables.records import first_where
+
+_BOX_MEASURES = {
+    "left": lambda box: box[:, 0],
+    "top": lambda box: box[:, 1],
+    "width": lambda box: box[:, 2],
+    "height": lambda box: box[:, 3],
+    "right": lambda box: box[:, 0] + box[:, 2],
+    "bottom": lambda box: box[:, 1] + box[:, 3],
+    "area": lambda box: box[:, 2] * box[:, 3],
+    "length": lambda box: np.maximum(box[:, 2], box[:, 3]),
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Rows:
+    source: str
+    noun: str
+    """`frame`, `row`, `label` or `detection`."""
+    frames: Frames
+    boxes: Boxes | None
+    """None where the rows are frames."""
+    rows: Ints
+    mm_per_pixel: Floats | None = None
+    """For each frame of the set."""
+
+    def __len__(self) -> int:
+        return self.rows.size
+
+    @cached_property
+    def frame(self) -> Ints:
+        return self.rows if self.boxes is None else self.boxes.frame[self.rows]
+
+    def only(self, chosen: Mask | Ints) -> "Rows":
+        return Rows(self.source, self.noun, self.frames, self.boxes, self.rows[chosen], self.mm_per_pixel)
+
+    def has(self, attribute: str) -> bool:
+        owner, _, name = attribute.partition(".")
+        if owner == "frame":
+            return name in self.frames.attributes
+        return self.boxes is not None and (owner == "box" or name in self.boxes.attributes)
+
+    def names(self) -> list[str]:
+        """The attributes that the data carries."""
+        own = self.boxes.attributes if self.boxes is not None else {}
+        return [*(f"frame.{name}" for name in self.frames.attributes), *(f"object.{name}" for name in own)]
+
+    def column(self, attribute: str) -> Column:
+        """All gaps where the data does not carry the attribute."""
+        owner, _, name = attribute.partition(".")
+        if not self.has(attribute):
+            return Numbers(np.full(len(self), np.nan))
+        if owner == "frame" or self.boxes is None:
+            return self.frames.attributes[name].take(self.frame)
+        if owner == "object":
+            return self.boxes.attributes[name].take(self.rows)
+        values = _BOX_MEASURES[name.removesuffix("_mm")](self.boxes.box.take(self.rows, axis=0))  # type: ignore[no-untyped-call]
+        if name.endswith("_mm"):
+            values = values * (np.nan if self.mm_per_pixel is None else self.mm_per_pixel[self.frame])
+        # 35 px at 0.2 mm must be 7 mm, not one float step beside the edge of a band.
+        return Numbers(np.round(values, 9))
+
+    def meet(self, condition: Condition) -> Mask:
+        """Frames are asked only the part of the condition that is about frames. A gap meets nothing."""
+        met = np.ones(len(self), bool)
+        for attribute, test in condition.items():
+            if self.boxes is not None or attribute.startswith("frame."):
+                met &= self._pass(attribute, test)
+        return met
+
+    def describe(self, at: int) -> str:
+        """Where a user finds the row."""
+        frame = self.frames.id_at(self.frame[at])
+        if self.boxes is None:
+            return f"{self.source}, {'line' if self.noun == 'row' else 'frame'} {frame}"
+        box = [round(side, 3) for side in self.boxes.box[self.rows[at]].tolist()]
+        ids = self.boxes.attributes.get("id")
+        name = f" {ids.text_at(self.rows[at])}" if ids and ids.text_at(self.rows[at]) else ""
+        return f"{self.source}, {self.noun}{name} at {box} in frame {frame}"
+
+    def _pass(self, attribute: str, test: Test) -> Mask:
+        column = self.column(attribute)
+        if not isinstance(test, Band):
+            return column.equals_any(test)
+        values = column.numbers()
+        if (at := first_where(np.isnan(values) & column.present())) is not None:
+            raise Refusal(
+                f"{self.describe(at)}: {attribute} is '{shorten(column.text_at(at))}', but the protocol has a band "
+                "of numbers for it. Write a plain number, with a point for decimals."
+            )
+        met = ~np.isnan(values)
+        ends = (test.from_, test.above, test.to, test.below)
+        for end, compare in zip(ends, (np.greater_equal, np.greater, np.less_equal, np.less), strict=True):
+            if end is not None:
+                met &= compare(values, end)
+        return met

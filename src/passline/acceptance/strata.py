@@ -1,0 +1,78 @@
+"""Cells, which come from the protocol and never from the data, and the rows that fall in each."""
+
+from dataclasses import dataclass, field
+from itertools import product
+from typing import TypeAlias
+
+import numpy as np
+
+from passline.acceptance.rows import Rows
+from passline.acceptance.scope import require_attribute
+from passline.base.arrays import Mask
+from passline.base.errors import Refusal, counted, shorten
+from passline.protocol.schema import Cells, Protocol
+from passline.tables.records import first_where
+
+Where: TypeAlias = dict[str, str]
+"""Strata group to member."""
+
+
+def members_of(protocol: Protocol, part: Cells) -> dict[str, tuple[str, ...]]:
+    """For each group that a clause uses, the members that it makes cells of."""
+    groups = dict.fromkeys((*part.where, *part.for_each))
+    return {group: part.where.get(group) or tuple(protocol.strata[group]) for group in groups}
+
+
+def cells_of(protocol: Protocol, part: Cells) -> list[Where]:
+    members = members_of(protocol, part)
+    return [dict(zip(members, chosen, strict=True)) for chosen in product(*members.values())]
+
+
+def attributes_of(protocol: Protocol, group: str) -> list[str]:
+    return list({attribute: None for condition in protocol.strata[group].values() for attribute in condition})
+
+
+@dataclass(frozen=True, eq=False)
+class Stratified:
+    """Rows, and their membership of each group, worked out once."""
+
+    protocol: Protocol
+    rows: Rows
+    _members: dict[str, dict[str, Mask]] = field(default_factory=dict)
+
+    def members(self, group: str) -> dict[str, Mask]:
+        if group not in self._members:
+            self._members[group] = {name: self.rows.meet(own) for name, own in self.protocol.strata[group].items()}
+        return self._members[group]
+
+    def unplaced(self, group: str) -> Mask:
+        in_any: Mask = np.logical_or.reduce(list(self.members(group).values()))
+        return ~in_any
+
+    def inside(self, where: Where) -> Mask:
+        inside = np.ones(len(self.rows), bool)
+        for group, member in where.items():
+            inside &= self.members(group)[member]
+        return inside
+
+    def charged(self, where: Where) -> Mask:
+        """For false positives: one that falls in no member of a group counts against every member."""
+        charged = np.ones(len(self.rows), bool)
+        for group, member in where.items():
+            charged &= self.members(group)[member] | self.unplaced(group)
+        return charged
+
+    def require_placed(self, group: str) -> None:
+        """A row in no member would drop out of every cell unseen."""
+        attributes = attributes_of(self.protocol, group)
+        for attribute in attributes:
+            require_attribute(self.rows, attribute, f"strata group '{group}'")
+        unplaced = self.unplaced(group)
+        if (at := first_where(unplaced)) is not None:
+            values = {attribute: self.rows.column(attribute).text_at(at) for attribute in attributes}
+            found = ", ".join(f"{name} is {shorten(text) if text else 'missing'}" for name, text in values.items())
+            raise Refusal(
+                f"{self.rows.describe(at)}: {found}, so it falls in no member of strata group '{group}' "
+                f"({counted(int(unplaced.sum()), self.rows.noun)} in all). Correct the value, widen or add a member, "
+                "or exclude these with a reason."
+            )

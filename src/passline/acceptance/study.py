@@ -1,0 +1,92 @@
+"""A protocol applied to a test set: all that can be known before there are detections."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+
+from passline.acceptance.grouping import groups_by, require_grouped, track_rule, tracks_of, unit_of_each_group
+from passline.acceptance.rows import Rows
+from passline.acceptance.scope import data_names, scope_of
+from passline.acceptance.strata import Stratified
+from passline.acceptance.video import Timeline, timeline_of
+from passline.base.arrays import NO_ROW, Ints, Mask
+from passline.base.errors import Refusal
+from passline.metrics.integration import INTEGRATIONS
+from passline.protocol.schema import Method, Protocol
+from passline.tables.columns import fold
+from passline.tables.model import Labels
+from passline.toolkits.registry import find_toolkit
+
+
+class Study:
+    """Its answers never change; it only remembers them."""
+
+    def __init__(self, protocol: Protocol, method: Method, labels: Labels) -> None:
+        self.protocol, self.labels = protocol, labels
+        self.toolkit = find_toolkit(method.toolkit)
+        self.integration = INTEGRATIONS[method.integration]
+        self.scope = scope_of(protocol, self.toolkit, labels)
+        self.frames = Stratified(protocol, self.scope.frames)
+        self.class_names = list(protocol.classes)
+        self.object_totals = np.bincount(self.scope.object_class[self.scope.counts], minlength=len(self.class_names))
+        self._objects: dict[tuple[str, ...], Stratified] = {}
+        self._groups: dict[str, Ints] = {}
+        self._checked_units: set[str] = set()
+
+    def is_among(self, class_of_row: Ints, classes: Sequence[str]) -> Mask:
+        chosen: Mask = np.array([name in classes for name in self.class_names] + [False])
+        return chosen[class_of_row]
+
+    def objects(self, classes: tuple[str, ...]) -> Stratified:
+        """The counted objects of some classes."""
+        if classes not in self._objects:
+            chosen = self.scope.counts & self.is_among(self.scope.object_class, classes)
+            self._objects[classes] = Stratified(self.protocol, self.scope.objects.only(chosen))
+        return self._objects[classes]
+
+    def unknown_classes(self, names_in_data: Sequence[str]) -> list[str]:
+        """Classes of the protocol whose names the data never uses: probably misspelt."""
+        known = set(map(fold, names_in_data))
+        return [name for name, labels in data_names(self.protocol).items() if known.isdisjoint(map(fold, labels))]
+
+    def groups(self, attribute: str, rows: Rows) -> Ints:
+        """The group of each row by `frame`, `frame.X`, `object.X` or `track`."""
+        return require_grouped(self.groups_or_gaps(attribute, rows), rows, attribute)
+
+    def groups_or_gaps(self, attribute: str, rows: Rows) -> Ints:
+        return self._numbering(attribute)[rows.frame if attribute.startswith("frame") else rows.rows]
+
+    def group_count(self, attribute: str) -> int:
+        return int(self._numbering(attribute).max(initial=-1)) + 1
+
+    def units(self, unit: str, rows: Rows) -> Ints:
+        """As `groups`, for an independent unit: no track may span two."""
+        if unit not in self._checked_units and track_rule(self.protocol, self.scope.objects):
+            objects = self.objects(tuple(self.class_names)).rows
+            tracks, units = self.groups_or_gaps("track", objects), self.groups_or_gaps(unit, objects)
+            known = (tracks != NO_ROW) & (units != NO_ROW)
+            unit_of_each_group(tracks[known], units[known], objects.only(known), "track", unit)
+        self._checked_units.add(unit)
+        return self.groups(unit, rows)
+
+    @cached_property
+    def timeline(self) -> Timeline:
+        return timeline_of(self.protocol, self.scope.frames)
+
+    def _numbering(self, attribute: str) -> Ints:
+        if attribute not in self._groups:
+            objects, frames = self.scope.objects, self.labels.frames
+            if attribute.startswith("frame"):
+                every_frame = Rows(objects.source, "frame", frames, None, np.arange(len(frames)))
+                self._groups[attribute] = groups_by(attribute, every_frame)
+            elif attribute != "track":
+                self._groups[attribute] = groups_by(attribute, objects)
+            elif rule := track_rule(self.protocol, objects):
+                self._groups[attribute] = tracks_of(rule, objects)
+            else:
+                raise Refusal(
+                    f"{objects.source}: a clause counts by track, but the labels have no track or track_id. "
+                    "Name the attribute in test_set.tracks, as in {id: object.person}."
+                )
+        return self._groups[attribute]

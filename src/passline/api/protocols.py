@@ -1,0 +1,32 @@
+"""Opening a protocol: a YAML file, or the signed agreement that holds one."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from passline.acceptance.consistency import read_protocol
+from passline.api.inputs import PathLike
+from passline.base import digests
+from passline.protocol.schema import Protocol
+
+
+@dataclass(frozen=True)
+class OpenProtocol:
+    protocol: Protocol
+    yaml: bytes
+    agreement_id: str | None = None
+    agreement_pdf: bytes | None = None
+
+    @property
+    def digest(self) -> str:
+        return digests.of_bytes(self.yaml)
+
+
+def open_protocol(source: PathLike | bytes) -> OpenProtocol:
+    """Bytes are the file's content."""
+    content, name = (source, "protocol") if isinstance(source, bytes) else (Path(source).read_bytes(), str(source))
+    if not content.startswith(b"%PDF-"):
+        return OpenProtocol(read_protocol(content, name), content)
+    from passline.signing.agreements import open_agreement
+
+    agreement = open_agreement(content, name)
+    return OpenProtocol(read_protocol(agreement.protocol_yaml, name), agreement.protocol_yaml, agreement.id, content)

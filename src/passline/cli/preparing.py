@@ -1,0 +1,69 @@
+"""The commands that come before a test: freeze, init, check and schema."""
+
+import json
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from passline import api
+from passline.base.errors import counted, some_of
+from passline.cli import options
+from passline.cli.terminal import say
+
+
+def freeze(
+    labels: options.LabelsFile,
+    output: Annotated[Path, typer.Option("--output", "-o", metavar="SET", help="The frozen file to write.")],
+    frames: options.Frames = None,
+    images: Annotated[Path | None, typer.Option(metavar="DIR", help="Let the digest cover these images too.")] = None,
+    labels_as: Any = None,
+) -> None:
+    """Freeze the labels into one file with a digest."""
+    frozen = api.freeze(labels, output=output, frames=frames, images=images, labels_as=labels_as)
+    say(f"Froze {counted(frozen.frames, 'frame')} and {counted(sum(frozen.objects.values()), 'label')} into {output}")
+    say(f"Classes: {some_of((f'{name} ({size:,})' for name, size in frozen.objects.items() if size), 20)}")
+    say(f"Attributes: {some_of(frozen.attributes, 40) or 'none'}", *frozen.notes, frozen.digest)
+
+
+def init(
+    test_set: Annotated[Path, typer.Argument(metavar="SET", help="A frozen test set, or plain labels.")],
+    output: Annotated[Path, typer.Option("--output", "-o", metavar="PROTOCOL", help="The YAML file to write.")],
+    template: Annotated[str, typer.Option(metavar="NAME", help="The starter protocol to begin from.")] = "general",
+    frames: options.Frames = None,
+    labels_as: Any = None,
+) -> None:
+    """Draft a protocol from the data."""
+    api.init(test_set, output=output, template=template, frames=frames, labels_as=labels_as)
+    say(f"Wrote the draft {output}. Go through each GUESS in it, then read it back with: passline check")
+
+
+def check(
+    protocol: options.ProtocolFile,
+    test_set: options.TestSet = None,
+    frames: options.Frames = None,
+    as_json: options.AsJson = False,
+    labels_as: Any = None,
+) -> None:
+    """Read a protocol back in plain sentences, and learn whether a set can prove it."""
+    review = api.check(protocol, test_set, frames, labels_as)
+    if as_json:
+        print(review.model_dump_json(indent=1))
+        return
+    say(*(f"{name}: {sentence}" for name, sentence in review.sentences.items()))
+    say(*(f"Operating point '{name}'. {sentence}" for name, sentence in review.points.items()))
+    if facts := review.test_set:
+        size = ", ".join(
+            map(counted, (facts.frames, facts.objects, facts.units), ("frame", "label", "independent unit"))
+        )
+        able = sum(cell.can_pass for cell in review.cells)
+        say("", f"Test set: {size}; {facts.digest}", f"{able} of {counted(len(review.cells), 'cell')} can pass on it.")
+    if review.findings:
+        say("", "Findings:", *(f"- {finding.text}" for finding in review.findings))
+
+
+def schema() -> None:
+    """Print the protocol's JSON Schema, for editors."""
+    from passline.acceptance.consistency import json_schema
+
+    print(json.dumps(json_schema(), indent=1))

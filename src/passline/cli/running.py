@@ -1,0 +1,75 @@
+"""The command that evaluates a build."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from passline import api
+from passline.cli import options
+from passline.cli.terminal import say, show_table
+
+if TYPE_CHECKING:
+    from passline.acceptance.results import Results
+
+_MOST_CELLS_SHOWN = 60
+
+
+def run(
+    protocol: options.ProtocolFile,
+    output: Annotated[Path, typer.Option("--output", "-o", metavar="DIR", help="The folder for the package.")],
+    test_set: options.TestSet = None,
+    detections: options.Detections = None,
+    frames: options.Frames = None,
+    measurements: options.Measurements = None,
+    build: Annotated[Path | None, typer.Option(metavar="FILE", help="The build record: model and frames.")] = None,
+    log: Annotated[Path | None, typer.Option(metavar="FILE", help="The holder's log of attempts.")] = None,
+    results_only: Annotated[bool, typer.Option("--results-only", help="Write no PDF or HTML.")] = False,
+    labels_as: Any = None,
+    detections_as: Any = None,
+) -> None:
+    """Evaluate a build against a protocol. Exits 0 for PASS, 3 for FAIL and 4 for INCONCLUSIVE."""
+    results = api.run(
+        protocol,
+        test_set=test_set,
+        detections=detections,
+        output=output,
+        frames=frames,
+        measurements=options.named_files(measurements, "--measurements"),
+        build=build,
+        log=log,
+        results_only=results_only,
+        labels_as=labels_as,
+        detections_as=detections_as,
+    )
+    _show_cells(results)
+    for point in results.operating_points:
+        if point.solved_for:
+            say(f"Operating point '{point.name}': {point.reason or f'deploy a threshold of {point.score!r}'}")
+    say(*(f"Blocks a PASS: {own.text}" for own in results.blockers), *(f"Note: {own.text}" for own in results.findings))
+    say(f"Verdict: {results.verdict}{' (a trial, which cannot be signed)' if results.trial else ''}")
+    say(f"Results: {output / 'results.json'}" if results_only else f"Report: {output / 'report.pdf'}")
+    raise typer.Exit(options.VERDICT_EXIT_CODES[results.verdict])
+
+
+def _show_cells(results: "Results") -> None:
+    from passline.report.wording import cell_name, figure, limit_text
+
+    cells = [(clause, cell) for clause in results.clauses for cell in clause.cells]
+    shown = cells
+    if len(cells) > _MOST_CELLS_SHOWN:
+        shown = [(clause, cell) for clause, cell in cells if cell.verdict != "PASS"][:_MOST_CELLS_SHOWN]
+    rows = [
+        (
+            clause.id,
+            clause.quantity + (f"; {cell_name(cell)}" if cell.where else ""),
+            figure(cell.value, clause) + (f" ({cell.ratio[0]:,}/{cell.ratio[1]:,})" if cell.ratio else ""),
+            "" if cell.value is None else f"{figure(cell.lower, clause)} to {figure(cell.upper, clause)}",
+            limit_text(clause),
+            f"({cell.verdict.lower()})" if clause.informative else cell.verdict,
+        )
+        for clause, cell in shown
+    ]
+    show_table(("Clause", "Measure", "Value", "Bounds", "Limit", "Verdict"), rows, wrapping="Measure")
+    if len(shown) < len(cells):
+        say(f"{len(cells) - len(shown):,} more cells are in clauses.csv.")

@@ -1,0 +1,90 @@
+"""What a named toolkit is: settings for the shared matcher, and the few functions that are its own."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from passline.base.arrays import Ints, Mask
+from passline.base.compiled import in_threads
+from passline.geometry.measure import Measure
+from passline.matching.candidates import Contest
+from passline.matching.greedy import Greedy
+from passline.matching.ordering import falling_order, group_rows
+from passline.metrics.curves import Curve
+from passline.metrics.integration import Integration
+from passline.tables.model import Detections, Labels, Objects
+
+
+@dataclass(frozen=True, kw_only=True)
+class Roles:
+    """How a toolkit treats each label."""
+
+    set_aside: Mask
+    """Neither hit nor miss by the toolkit's own rule, such as a crowd."""
+    absent: Mask
+    """Of those, the ones that it deletes, so that a detection there is a false positive."""
+    reusable: Mask
+    is_region: Mask
+
+
+@dataclass(frozen=True, kw_only=True)
+class Figures:
+    """What the toolkit itself would print. None is undefined: there are no labels for it."""
+
+    toolkit: str
+    integration: str
+    stats: Mapping[str, float | None]
+    per_class: Mapping[str, Mapping[str, float | None]]
+    counts: Mapping[str, int]
+    """Frames, labels and detections, and whatever the toolkit cut or left out."""
+    notes: Sequence[str] = field(default_factory=tuple)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Toolkit:
+    name: str
+    """With its version."""
+    measure: Measure
+    greedy: Greedy
+    integration: Integration
+    roles: Callable[[Objects, Mask], Roles]
+    """From the labels and those of them that a protocol excludes."""
+    summarise: Callable[["Toolkit", Labels, Detections, Integration], Figures]
+    label_attributes: tuple[str, ...] = ()
+    """Those that `roles` and `summarise` read."""
+    cap: int | None = None
+    """Detections that it keeps in each frame and class."""
+    limit: Callable[[float], float] = float
+    """The number that it compares overlaps with, for an IoU threshold."""
+    ties_by_file_order: bool = False
+    """Across frames, equal scores keep file order. Otherwise they go by frame first."""
+    average_precision: Callable[[Curve, Integration], float | None] = Curve.average_precision
+    """A function of its own has no confidence bound, so its AP decides only under the rule `observed`."""
+
+    def contest(self, labels: Labels, detections: Detections, roles: Roles) -> Contest:
+        """Every class of the data, against itself."""
+        objects = labels.objects
+        return Contest(
+            frames=len(labels.frames),
+            classes=len(detections.classes),
+            object_frame=objects.frame,
+            object_class=np.where(roles.absent, np.int32(-1), objects.category),
+            object_box=objects.box,
+            is_region=roles.is_region,
+            detection_frame=detections.frame,
+            detection_class=detections.category,
+            detection_box=detections.box,
+            score=detections.score,
+        )
+
+    def rank_classes(self, contest: Contest, rows: Ints) -> list[Ints]:
+        """For each class, positions in `rows` (an assignment's detections) in the order in which curves take them."""
+        positions, starts = group_rows(contest.detection_class[rows], contest.classes)
+
+        def rank(category: int) -> Ints:
+            own = positions[starts[category] : starts[category + 1]]
+            own = own[np.argsort(rows[own], kind="stable")] if self.ties_by_file_order else own
+            return own[falling_order(contest.score[rows[own]])]
+
+        return in_threads(rank, range(contest.classes))
