@@ -39,9 +39,9 @@ def log(tmp_path):
     return tmp_path / "attempts.log"
 
 
-def enter(log, detections, *, allowed=None, name="P", agreement="a", test_set="set", terms="p", tables=None):
+def enter(log, detections, *, allowed=None, name="P", agreement="a", test_set="set", terms="p", **inputs):
     changes = {"id": name, "decision": TERMS["decision"] | {"attempts": allowed}}
-    protocol = Protocol.model_validate(TERMS | changes | {"measurements": tables or {}})
+    protocol = Protocol.model_validate(TERMS | changes)
     return attempt(
         log,
         protocol=protocol,
@@ -49,6 +49,7 @@ def enter(log, detections, *, allowed=None, name="P", agreement="a", test_set="s
         agreement_id=agreement,
         test_set_digest=test_set,
         detections_digest=detections,
+        **{"table_digests": {}, "declared": {}} | inputs,
     )
 
 
@@ -68,7 +69,7 @@ def test_attempts_are_numbered_with_the_earlier_verdicts(log):
 def test_a_try_beyond_the_limit_is_refused_and_not_logged(log):
     run(log, "d1", allowed=1)
     before = log.read_bytes()
-    with pytest.raises(Refusal, match="attempt 2, but decision.attempts allows 1 attempt. Earlier: FAIL"):
+    with pytest.raises(Refusal, match=r"attempt 2, but decision\.attempts allows 1 attempt\. Earlier: FAIL"):
         run(log, "d2", allowed=1)
     assert log.read_bytes() == before
 
@@ -87,9 +88,14 @@ def test_a_rerun_that_gives_other_figures_becomes_a_new_attempt(log):
     assert run(log, "d1", "PASS", figure=2.0) == run(log, "d1", "PASS", figure=2.0) == (2, ("FAIL",))
 
 
-def test_a_run_with_tables_of_unknown_digest_repeats_nothing(log):
-    tables = {"words": {"count": "errors"}}
-    assert [run(log, "d1", tables=tables)[0] for _ in range(2)] == [1, 2]
+@pytest.mark.parametrize("inputs", [{"table_digests": {"words": "t"}}, {"declared": {"box_layout": "xyxy"}}])
+def test_other_tables_or_options_are_another_attempt(log, inputs):
+    run(log, "d1")
+    assert run(log, "d1", **inputs)[0] == 2
+
+
+def test_a_run_whose_inputs_are_not_all_known_repeats_nothing(log):
+    assert [run(log, "d1", declared=None)[0] for _ in range(2)] == [1, 2]
 
 
 @pytest.mark.parametrize(

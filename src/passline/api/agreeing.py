@@ -1,24 +1,34 @@
 """Making the agreement: the protocol as a PDF that the parties sign before the test."""
 
 from pathlib import Path
-from typing import Any
 
+from passline.acceptance.consistency import read_protocol
+from passline.api.checking import check
 from passline.api.signed_files import read_up_to
 from passline.base.errors import Refusal
 from passline.base.files import write_whole
+from passline.formats.sources import Source
+from passline.protocol.loading import LARGEST_PROTOCOL_BYTES
+from passline.report.package import agreement_document
+from passline.signing.damage import Altered
+from passline.signing.documents import open_document
+from passline.signing.structure import LARGEST_PDF_BYTES
+from passline.signing.terms import obstacles_to_agreeing
+from passline.tables.records import Reading
 
 
-def agree(protocol: str | Path, *, output: str | Path, test_set: Any = None, frames: Any = None) -> str:
+def agree(
+    protocol: str | Path,
+    *,
+    output: str | Path,
+    test_set: Source | None = None,
+    frames: Source | None = None,
+    labels_as: Reading | None = None,
+) -> str:
     """Write the unsigned agreement, with what `check` finds on the test set, and return the agreement ID.
 
-    `test_set` and `frames` are as for `check`. A protocol with only measurement tables takes neither.
+    The set is given as for `check`. A protocol with only measurement tables has none.
     """
-    from passline.acceptance.consistency import read_protocol
-    from passline.api.checking import check
-    from passline.protocol.loading import LARGEST_PROTOCOL_BYTES
-    from passline.report.package import agreement_document
-    from passline.signing.terms import obstacles_to_agreeing
-
     source, target = Path(protocol), Path(output)
     protocol_yaml = read_up_to(source, LARGEST_PROTOCOL_BYTES)
     if protocol_yaml.startswith(b"%PDF"):
@@ -27,7 +37,7 @@ def agree(protocol: str | Path, *, output: str | Path, test_set: Any = None, fra
     if terms.classes and test_set is None:
         raise Refusal(f"{source}: the agreement must say what the test set can prove. Give it with --test-set.")
     _refuse_to_replace(target)
-    review = check(source, test_set=test_set, frames=frames)
+    review = check(source, test_set=test_set, frames=frames, labels_as=labels_as)
     if obstacles := obstacles_to_agreeing(terms, review.test_set.digest if review.test_set else None):
         raise Refusal("\n".join([f"{source} cannot be agreed yet:", *(f"- {obstacle}" for obstacle in obstacles)]))
     agreement = agreement_document(protocol_yaml, review)
@@ -37,10 +47,6 @@ def agree(protocol: str | Path, *, output: str | Path, test_set: Any = None, fra
 
 def _refuse_to_replace(target: Path) -> None:
     """Only an agreement that nobody has signed can be made again without loss."""
-    from passline.signing.damage import Altered
-    from passline.signing.documents import open_document
-    from passline.signing.structure import LARGEST_PDF_BYTES
-
     if not target.exists():
         return
     try:

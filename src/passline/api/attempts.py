@@ -1,6 +1,7 @@
 """The holder's attempt log on disk: locked for a whole run, and written before any figure exists."""
 
-from collections.abc import Iterator, Sequence
+import json
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from datetime import UTC, datetime
 from io import FileIO
@@ -57,8 +58,8 @@ class LoggedRun:
         if self._repeated and self._repeated.figures not in (None, figures):
             self._log.append("differed")
             raise Refusal(
-                f"{self._log.path}: these files were attempt {self.attempt.number}, but now give other figures, so an "
-                "option or the version of passline differs. Run the command again to count it as a new attempt."
+                f"{self._log.path}: these files were attempt {self.attempt.number}, but now give other figures, so the "
+                "version of passline may differ. Run the command again to count it as a new attempt."
             )
         self._log.append("finished", verdict=results.verdict, figures=figures)
 
@@ -72,15 +73,16 @@ def attempt(
     agreement_id: str | None,
     test_set_digest: str | None,
     detections_digest: str | None,
-    table_digests: Sequence[str] = (),
+    table_digests: Mapping[str, str] | None = None,
+    declared: Mapping[str, str] | None = None,
 ) -> Iterator[LoggedRun]:
     """Log a run, and say which attempt it is. Enter after the inputs are checked and before anything is measured.
 
-    A run on the very inputs of an earlier one keeps that one's number. With measurement tables this needs
-    `table_digests`, in the protocol's order. A `Refusal` before `finish` uses up no try; any other end does.
+    A run on the very inputs of an earlier one keeps that one's number, if all of them are given: that includes
+    `table_digests` and the `declared` reading options. A `Refusal` before `finish` uses up no try; any other end does.
     """
-    is_known = len(table_digests) == len(protocol.measurements) and bool(detections_digest or table_digests)
-    inputs = " ".join(map(str, (protocol_digest, test_set_digest, detections_digest, *table_digests)))
+    is_known = table_digests is not None and declared is not None
+    inputs = json.dumps([protocol_digest, test_set_digest, detections_digest, table_digests, declared], sort_keys=True)
     subject = Subject(
         protocol_id=protocol.id,
         revision=protocol.revision,

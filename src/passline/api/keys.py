@@ -8,6 +8,7 @@ from typing import TypeAlias
 
 from passline.base.errors import Refusal
 from passline.base.files import write_durably
+from passline.signing.keys import new_key
 
 PASSWORD_VARIABLE = "PASSLINE_KEY_PASSWORD"
 
@@ -30,8 +31,6 @@ def keygen(name: str, *, output: str | Path, password: Password = None) -> str:
 
     The file is readable by its owner only. An existing file is never replaced.
     """
-    from passline.signing.keys import new_key
-
     path = Path(output)
     taken = Refusal(f"{path}: this file exists, and a key is never replaced. Choose another name.")
     if os.path.lexists(path):

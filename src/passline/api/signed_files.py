@@ -3,15 +3,14 @@
 import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TypeAlias
 
 from passline.base import digests
 from passline.base.errors import Refusal, some_of
-
-if TYPE_CHECKING:
-    from passline.report.manifest import FileFacts
-    from passline.signing.documents import Document
-    from passline.signing.signers import Trust
+from passline.report.manifest import FileFacts, facts_of
+from passline.signing.documents import Document
+from passline.signing.signers import Trust, read_digest, read_fingerprints, read_pins
+from passline.signing.structure import LARGEST_PDF_BYTES
 
 REPORT = "report.pdf"
 LARGEST_KEY_OR_TRUST_BYTES = 1 << 20
@@ -33,16 +32,13 @@ def read_up_to(path: Path, most: int) -> bytes:
 
 def read_pdf(path: Path) -> bytes:
     """A damaged PDF is passed on, to be found altered. Only what was never meant to be one is refused."""
-    from passline.signing.structure import LARGEST_PDF_BYTES
-
     content = read_up_to(path, LARGEST_PDF_BYTES)
     if path.suffix.lower() != ".pdf" and not content.startswith(b"%PDF"):
         raise Refusal(f"{path}: this is not a PDF. Give {REPORT}, the folder that holds it, or an agreement.")
     return content
 
 
-def read_trust(agreement_id: str | None, trust: TrustSource) -> "Trust":
-    from passline.signing.signers import Trust, read_digest, read_fingerprints, read_pins
+def read_trust(agreement_id: str | None, trust: TrustSource) -> Trust:
 
     if isinstance(trust, str | Path):
         fingerprints = read_fingerprints(read_up_to(Path(trust), LARGEST_KEY_OR_TRUST_BYTES), str(trust))
@@ -51,10 +47,8 @@ def read_trust(agreement_id: str | None, trust: TrustSource) -> "Trust":
     return Trust(None if agreement_id is None else read_digest(agreement_id, "The agreement ID"), fingerprints)
 
 
-def folder_faults(folder: Path, report: "Document") -> list[str]:
+def folder_faults(folder: Path, report: Document) -> list[str]:
     """How a package folder differs from the manifest inside its report."""
-    from passline.report.manifest import facts_of
-
     expected = report.manifest.files | facts_of({"manifest.json": report.embedded["manifest.json"]})
     try:
         found = _files_under(folder)
@@ -79,5 +73,5 @@ def _files_under(folder: Path) -> dict[str, Path]:
     return {path.relative_to(folder).as_posix(): path for path in paths if path.is_symlink() or not path.is_dir()}
 
 
-def _differs(path: Path, facts: "FileFacts") -> bool:
+def _differs(path: Path, facts: FileFacts) -> bool:
     return path.stat().st_size != facts.size or digests.of_file(path) != facts.digest

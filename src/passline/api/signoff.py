@@ -5,7 +5,9 @@ from contextlib import AbstractContextManager, nullcontext
 from datetime import UTC, datetime
 from pathlib import Path
 from stat import S_IMODE
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TypeAlias
+
+from pyhanko.sign.signers import Signer
 
 from passline.api.keys import Password, password_from
 from passline.api.signed_files import (
@@ -19,17 +21,18 @@ from passline.api.signed_files import (
 )
 from passline.base.errors import Refusal
 from passline.base.files import write_whole
+from passline.report.pdf import SignatureBox, check_can_render
+from passline.signing.certificates import Certificate
+from passline.signing.damage import Altered
+from passline.signing.documents import Document, open_document
+from passline.signing.keys import Token, file_signer, token_signer
+from passline.signing.outcome import Signer as SignerFacts
+from passline.signing.pages import compare_pages
+from passline.signing.proposal import Proposal, refuse_unless_entitled, refuse_unless_ready, statement_for
+from passline.signing.verification import signers_of
+from passline.signing.writing import signed_copy, time_stamper_at
 
-if TYPE_CHECKING:
-    from pyhanko.sign.signers import Signer
-
-    from passline.report.pdf import SignatureBox
-    from passline.signing.documents import Document
-    from passline.signing.keys import Token
-    from passline.signing.outcome import Signer as SignerFacts
-    from passline.signing.proposal import Proposal
-
-Key: TypeAlias = "str | Path | Token"
+Key: TypeAlias = str | Path | Token
 
 
 def sign(
@@ -40,23 +43,18 @@ def sign(
     password: Password = None,
     meaning: str | None = None,
     deviations: str | None = None,
-    confirm: Callable[["Proposal"], bool] | None = None,
+    confirm: Callable[[Proposal], bool] | None = None,
     agreement_id: str | None = None,
     trust: TrustSource = None,
     time_stamp_server: str | None = None,
     allow_uncompared_pages: bool = False,
-) -> tuple["SignerFacts", ...]:
+) -> tuple[SignerFacts, ...]:
     """Verify a PDF, or a package folder, then add the role's signature in place. Returns who has and has not signed.
 
     `key` is a PKCS#12 file or a `passline.signing.keys.Token`, whose PIN is the password. `meaning` is `accepted`,
     `accepted-with-deviations` or `acknowledged`; by default accepted for a PASS or an agreement, else acknowledged.
     `confirm` sees what the embedded data says, and can stop the signing. After any failure the file is as it was.
     """
-    from passline.signing.certificates import Certificate
-    from passline.signing.proposal import Proposal, refuse_unless_entitled, refuse_unless_ready, statement_for
-    from passline.signing.verification import signers_of
-    from passline.signing.writing import signed_copy, time_stamper_at
-
     path, time_stamper = Path(path), time_stamper_at(time_stamp_server)
     pdf = path / REPORT if path.is_dir() else path
     document = _open(path, pdf)
@@ -87,9 +85,7 @@ def sign(
     return signers_of(signed)
 
 
-def _open(path: Path, pdf: Path) -> "Document":
-    from passline.signing.damage import Altered
-    from passline.signing.documents import open_document
+def _open(path: Path, pdf: Path) -> Document:
 
     try:
         document = open_document(read_pdf(pdf))
@@ -100,11 +96,8 @@ def _open(path: Path, pdf: Path) -> "Document":
     return document
 
 
-def _compare(document: "Document", pdf: Path, allowed: bool) -> tuple[dict[str, "SignatureBox"], tuple[str, ...]]:
+def _compare(document: Document, pdf: Path, allowed: bool) -> tuple[dict[str, SignatureBox], tuple[str, ...]]:
     """Where the signatures go, and why any pages were not compared."""
-    from passline.report.pdf import check_can_render
-    from passline.signing.pages import compare_pages
-
     check_can_render()
     comparisons = [compare_pages(part) for part in document.with_agreement]
     for comparison in comparisons:
@@ -118,8 +111,7 @@ def _compare(document: "Document", pdf: Path, allowed: bool) -> tuple[dict[str, 
     return boxes, uncompared
 
 
-def _signer(key: Key, password: Password) -> AbstractContextManager["Signer"]:
-    from passline.signing.keys import Token, file_signer, token_signer
+def _signer(key: Key, password: Password) -> AbstractContextManager[Signer]:
 
     if isinstance(key, Token):
         return token_signer(key, password_from(password))

@@ -1,10 +1,13 @@
 """Checking a signed report, its folder, or an agreement. Nothing here uses the network."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from pyhanko.keys import load_certs_from_pemder_data
+
+from passline.acceptance.results import Results
 from passline.api.signed_files import (
     LARGEST_KEY_OR_TRUST_BYTES,
     REPORT,
@@ -15,11 +18,14 @@ from passline.api.signed_files import (
     read_up_to,
 )
 from passline.base.errors import Refusal
+from passline.signing.damage import Altered
+from passline.signing.documents import Document, open_document
+from passline.signing.outcome import Fault, Verification
+from passline.signing.pages import compare_pages
+from passline.signing.verification import judge, with_pages
 
 if TYPE_CHECKING:
-    from passline.acceptance.results import Results
-    from passline.signing.documents import Document
-    from passline.signing.outcome import Verification
+    from passline.formats.sources import Source
 
 
 def verify(
@@ -28,24 +34,18 @@ def verify(
     agreement_id: str | None = None,
     trust: TrustSource = None,
     agreement: bool = False,
-    test_set: Any = None,
-    detections: Any = None,
-    frames: Any = None,
-    measurements: Any = None,
+    test_set: "Source | None" = None,
+    detections: "Source | None" = None,
+    frames: "Source | None" = None,
+    measurements: "Mapping[str, Source] | None" = None,
     time_stamp_certificates: Sequence[str | Path] = (),
     allow_uncompared_pages: bool = False,
-) -> "Verification":
+) -> Verification:
     """Check a report PDF or a package folder; with `agreement`, an agreement. Read `exit_code` for the answer.
 
     It is 0 only with `agreement_id` or `trust`, taken from outside the package. With the run's data (`test_set`,
     `detections`, `frames` and `measurements`, as for `run`), the results are computed again and compared.
     """
-    from passline.signing.damage import Altered
-    from passline.signing.documents import open_document
-    from passline.signing.outcome import Fault, Verification
-    from passline.signing.pages import compare_pages
-    from passline.signing.verification import judge, with_pages
-
     path, outside = Path(path), read_trust(agreement_id, trust)
     authorities = [certificate for file in time_stamp_certificates for certificate in _read_certificates(Path(file))]
     data = {"test_set": test_set, "detections": detections, "frames": frames, "measurements": measurements or None}
@@ -68,7 +68,6 @@ def verify(
 
 
 def _content(path: Path) -> bytes:
-    from passline.signing.damage import Altered
 
     if not path.is_dir():
         return read_pdf(path)
@@ -79,8 +78,7 @@ def _content(path: Path) -> bytes:
     raise Refusal(f"{path}: this folder has no {REPORT}. Give the folder that `passline run` wrote, or a PDF.")
 
 
-def _check_kind(document: "Document", path: Path, expects_agreement: bool) -> None:
-    from passline.signing.damage import Altered
+def _check_kind(document: Document, path: Path, expects_agreement: bool) -> None:
 
     if document.results is not None and expects_agreement:
         raise Refusal(f"{path}: this is a report, not an agreement. Leave out --agreement.")
@@ -91,7 +89,6 @@ def _check_kind(document: "Document", path: Path, expects_agreement: bool) -> No
 
 
 def _read_certificates(path: Path) -> list[Any]:
-    from pyhanko.keys import load_certs_from_pemder_data
 
     try:
         certificates = list(load_certs_from_pemder_data(read_up_to(path, LARGEST_KEY_OR_TRUST_BYTES)))
@@ -100,11 +97,9 @@ def _read_certificates(path: Path) -> list[Any]:
         raise Refusal(f"{path}: this is not a certificate. Give a PEM or DER file.") from None
 
 
-def _recomputation_faults(report: "Document", stored: "Results", data: dict[str, Any]) -> list[str]:
+def _recomputation_faults(report: Document, stored: Results, data: dict[str, Any]) -> list[str]:
     from passline.api.running import recompute
 
-    if stored.test_set and (data["test_set"] is None or data["detections"] is None):
-        raise Refusal("To compute the results again, give both --test-set and --detections.")
     again = recompute(report.embedded["protocol.yaml"], stored, report.embedded.get("build.yaml"), **data)
     if again.to_json() == report.embedded["results.json"]:
         return []

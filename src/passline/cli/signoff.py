@@ -3,18 +3,20 @@
 import sys
 from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from passline.base.errors import Refusal
-from passline.cli.signoff_text import printable, proposal_lines, verification_lines
+from passline.cli import options
+from passline.cli.signoff_text import proposal_lines, verification_lines
+from passline.cli.terminal import say
 
 if TYPE_CHECKING:
     from passline.api.signoff import Key
     from passline.signing.proposal import Proposal
 
-_TOKEN, _AGAIN = "A key on a smart card or hardware module", "Computing the results again"
+_TOKEN = "A key on a smart card or hardware module"
 
 AgreementId = Annotated[str | None, typer.Option(metavar="ID", help="The agreement ID, from your own records.")]
 TrustFile = Annotated[
@@ -43,13 +45,14 @@ def keygen(
 def agree(
     protocol: Annotated[Path, typer.Argument(help="The protocol's YAML file.")],
     output: Annotated[Path, typer.Option("--output", "-o", metavar="PDF", help="The agreement to write.")],
-    test_set: Annotated[Path | None, typer.Option(metavar="SET", help="The test set that the protocol names.")] = None,
-    frames: Annotated[Path | None, typer.Option(metavar="TABLE", help="Frame attributes, with plain labels.")] = None,
+    test_set: options.TestSet = None,
+    frames: options.Frames = None,
+    labels_as: Any = None,
 ) -> None:
     """Make the agreement that the parties sign before the test, and print its ID."""
     from passline.api import agreeing
 
-    agreement_id = agreeing.agree(protocol, output=output, test_set=test_set, frames=frames)
+    agreement_id = agreeing.agree(protocol, output=output, test_set=test_set, frames=frames, labels_as=labels_as)
     _say([f"Wrote {output}. Each party now signs it with `passline sign`, in the protocol's order."])
     _say(["Keep this agreement ID in your own records, such as the contract:", agreement_id])
 
@@ -100,19 +103,20 @@ def verify(
     agreement_id: AgreementId = None,
     trust: TrustFile = None,
     agreement: Annotated[bool, typer.Option("--agreement", help="The PDF is an agreement, not a report.")] = False,
-    as_json: Annotated[bool, typer.Option("--json", help="Print the findings as JSON.")] = False,
+    as_json: options.AsJson = False,
     time_stamp_certificate: Annotated[
         list[Path] | None, typer.Option(metavar="FILE", help="A time-stamp authority that you trust (PEM or DER).")
     ] = None,
     allow_uncompared_pages: AllowUncompared = False,
-    test_set: Annotated[Path | None, typer.Option(help="The run's test set.", rich_help_panel=_AGAIN)] = None,
-    detections: Annotated[Path | None, typer.Option(help="Its detections.", rich_help_panel=_AGAIN)] = None,
-    frames: Annotated[Path | None, typer.Option(help="Its frame attributes.", rich_help_panel=_AGAIN)] = None,
-    measurements: Annotated[
-        list[str] | None, typer.Option(metavar="NAME=FILE", help="Its measurement tables.", rich_help_panel=_AGAIN)
-    ] = None,
+    test_set: options.TestSet = None,
+    detections: options.Detections = None,
+    frames: options.Frames = None,
+    measurements: options.Measurements = None,
 ) -> None:
-    """Check a signed report, offline. Exit 0 PASS, 3 FAIL, 4 INCONCLUSIVE, 5 unsigned, 6 not trusted, 7 altered."""
+    """Check a signed report, offline. With the run's data, also compute its results again.
+
+    Exit codes: 0 PASS, 3 FAIL, 4 INCONCLUSIVE, 5 a signature is missing, 6 not trusted, 7 altered.
+    """
     from passline.api import verifying
 
     outcome = verifying.verify(
@@ -123,7 +127,7 @@ def verify(
         test_set=test_set,
         detections=detections,
         frames=frames,
-        measurements=measurements,
+        measurements=options.named_files(measurements, "--measurements"),
         time_stamp_certificates=time_stamp_certificate or (),
         allow_uncompared_pages=allow_uncompared_pages,
     )
@@ -159,5 +163,5 @@ def _confirmed(proposal: "Proposal", yes: bool) -> bool:
 
 
 def _say(lines: Iterable[str]) -> None:
-    for line in lines:
-        typer.echo(printable(line))
+    """A document's text must not start a line that looks like passline's own."""
+    say(*(line.replace("\n", " ") for line in lines))

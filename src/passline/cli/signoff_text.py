@@ -37,11 +37,6 @@ _RECOMPUTED = {
 }
 
 
-def printable(line: str) -> str:
-    """A document's text must not move the cursor or start a line that looks like passline's own."""
-    return "".join(character if character.isprintable() else " " for character in line)
-
-
 def verification_lines(outcome: "Verification") -> Iterator[str]:
     if outcome.kind:
         yield f"{outcome.kind.capitalize()}: {outcome.title} ({outcome.protocol_id}, revision {outcome.revision})"

@@ -1,0 +1,61 @@
+from functools import cache
+from types import SimpleNamespace
+
+import pytest
+from cryptography import x509
+from cryptography.hazmat.primitives.asymmetric import rsa
+from signing.ceremony import Acceptance, Report, make_key
+
+from passline.report import package
+from passline.signing import pages
+
+
+@cache
+def _rendered(files):
+    return package_render_pages(dict(files))
+
+
+package_render_pages = package.render_pages
+
+
+@pytest.fixture(scope="module", autouse=True)
+def render_each_document_once():
+    """Pages are a pure function of the embedded files. The example and the stored files are tested without this."""
+    with pytest.MonkeyPatch.context() as patch:
+        for module in (package, pages):
+            patch.setattr(module, "render_pages", lambda embedded: _rendered(frozenset(embedded.items())))
+        yield
+
+
+@pytest.fixture(scope="session")
+def keys():
+    authority = make_key("Example CA", extensions=[x509.BasicConstraints(ca=True, path_length=None)])
+    supplier = make_key("Qualitätsprüfung Größe")
+    return SimpleNamespace(
+        supplier=supplier,
+        oem=make_key("Example OEM"),
+        company=make_key("Example company key", rsa.generate_private_key(65537, 2048), issuer=authority),
+        japanese=make_key("品質保証部"),
+        markup=make_key('<img src="file:logo.png"> & <b>'),
+        unprintable=make_key("Name \U0010fffd"),
+        expired=make_key("Expired", days=(-400, -10)),
+        expired_under_authority=make_key("Expired company key", issuer=authority, days=(-400, -10)),
+        twin=make_key("Second certificate for the supplier's key", supplier.private),
+    )
+
+
+@pytest.fixture(scope="session")
+def acceptance(tmp_path_factory, keys):
+    """Every key but the supplier's is pinned for the OEM."""
+    deputies = [key for key in vars(keys).values() if key is not keys.supplier]
+    return Acceptance(tmp_path_factory.mktemp("acceptance"), {"supplier": [keys.supplier], "oem": deputies})
+
+
+@pytest.fixture(scope="session")
+def passed(acceptance):
+    return Report.of(acceptance, "1.1")
+
+
+@pytest.fixture(scope="session")
+def failed(acceptance):
+    return Report.of(acceptance, "1.0")

@@ -1,0 +1,120 @@
+import json
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from signing.ceremony import EXAMPLE, PASSWORD, Acceptance, make_key, program, signed_unchecked
+
+from passline.api.agreeing import agree
+from passline.api.running import run
+from passline.api.signoff import sign
+from passline.api.verifying import verify
+from passline.base.errors import Refusal
+from passline.signing.agreements import SignedAgreement, open_agreement
+
+TABLES_ONLY = """
+passline: 1
+id: WORDS
+revision: A
+title: Synthetic spoken commands
+parties: {{qa: {{name: Example QA, certificates: "{pin}"}}}}
+measurements: {{commands: {{count: wrong, out_of: spoken}}}}
+decision: {{rule: observed, independent_unit: frame}}
+requirements: {{R1: {{text: Commands are understood.}}}}
+clauses: {{C1: {{verifies: R1, metric: rate, table: commands, at_most: 5%}}}}
+"""
+
+
+@pytest.mark.parametrize(
+    ("pattern", "replacement", "message"),
+    [
+        (r"revision: A", "revision: A\ndraft: true", "It is a draft"),
+        (r"parties:\n.*\n.*\n", "", "names no parties"),
+        (r", certificates: \[.*\]", "", "parties.supplier pins no certificate"),
+        (r"  digest: .*\n", "", 'add the line `digest: "sha256:[0-9a-f]{64}"`'),
+        (r"digest: .*", "digest: sha256:" + "0" * 64, "sha256:0{64}"),
+        (r"  held_by: .*\n", "", "held_by is missing"),
+        (r"(supplier: .*\[)(.*)(\].*\n.*\[)", r"\1\2\3\2, ", "more than one role"),
+    ],
+)
+def test_what_cannot_be_agreed(acceptance, tmp_path, pattern, replacement, message):
+    (tmp_path / "protocol.yaml").write_text(re.sub(pattern, replacement, acceptance.protocol.read_text()))
+    with pytest.raises(Refusal, match=message):
+        agree(tmp_path / "protocol.yaml", test_set=acceptance.test_set, output=tmp_path / "agreement.pdf")
+    assert not (tmp_path / "agreement.pdf").exists()
+
+
+def test_agree_needs_the_set_and_replaces_only_an_unsigned_agreement(acceptance):
+    with pytest.raises(Refusal, match="--test-set"):
+        agree(acceptance.protocol, output=acceptance.folder / "other.pdf")
+    for taken in (acceptance.agreement, acceptance.protocol):
+        with pytest.raises(Refusal, match="not an unsigned agreement"):
+            agree(acceptance.protocol, test_set=acceptance.test_set, output=taken)
+    again = agree(acceptance.protocol, test_set=acceptance.test_set, output=acceptance.folder / "unsigned.pdf")
+    assert again == acceptance.id
+
+
+def test_a_run_takes_only_an_agreement_that_all_have_accepted(acceptance, passed, keys):
+    signed, boxes = acceptance.agreement.read_bytes(), acceptance.agreement_boxes
+    assert open_agreement(signed, "file") == SignedAgreement(acceptance.id, acceptance.protocol.read_bytes())
+    half = signed_unchecked(acceptance.unsigned_agreement, boxes, {"supplier": keys.supplier})
+    for content, message in [
+        (half, "not yet signed for oem"),
+        (signed_unchecked(half, boxes, {"oem": keys.oem}, reason="Acknowledged"), "not accepted"),
+        (signed_unchecked(half, boxes, {"oem": keys.supplier}), "does not pin"),
+        (signed + b" ", "not an intact agreement"),
+        (passed.signed, "this is a report"),
+    ]:
+        with pytest.raises(Refusal, match=message):
+            open_agreement(content, "file")
+
+
+def test_a_run_from_an_agreement_refuses_another_test_set(acceptance, tmp_path):
+    labels = json.loads((acceptance.folder / "labels.json").read_text())
+    labels["annotations"].pop()
+    (tmp_path / "labels.json").write_text(json.dumps(labels))
+    data = acceptance.data("1.1") | {"test_set": tmp_path / "labels.json"}
+    with pytest.raises(Refusal, match="digest"):
+        run(acceptance.agreement, build=acceptance.folder / "build-1.1.yaml", output=tmp_path / "package", **data)
+
+
+def test_three_parties_and_odd_role_names(tmp_path):
+    keys = {role: make_key(role) for role in ("tier.2", "Prüfer", "oem")}
+    acceptance = Acceptance(tmp_path, {role: [key] for role, key in keys.items()})
+    package, codes = acceptance.package("1.1"), []
+    for role, key in keys.items():
+        sign(package, role=role, key=key.saved(tmp_path), password=PASSWORD)
+        codes.append(verify(package, agreement_id=acceptance.id).exit_code)
+    assert codes == [5, 5, 0]
+    listing = subprocess.run([program("pdfsig"), "-nocert", package / "report.pdf"], capture_output=True, text=True)
+    assert listing.stdout.count("Signature is Valid") == 3
+
+
+def test_one_party_and_no_test_set(tmp_path, keys):
+    (tmp_path / "protocol.yaml").write_text(TABLES_ONLY.format(pin=keys.oem.fingerprint))
+    (tmp_path / "commands.csv").write_text("wrong,spoken\n1,100\n2,100\n")
+    agreement, package, tables = (
+        tmp_path / "agreement.pdf",
+        tmp_path / "package",
+        {"commands": tmp_path / "commands.csv"},
+    )
+    agreement_id = agree(tmp_path / "protocol.yaml", output=agreement)
+    signer = {"role": "qa", "key": keys.oem.saved(tmp_path), "password": PASSWORD}
+    sign(agreement, **signer)
+    run(agreement, measurements=tables, output=package)
+    sign(package, **signer)
+    outcome = verify(package, agreement_id=agreement_id, measurements=tables)
+    assert (outcome.exit_code, outcome.recomputed) == (0, "same")
+
+
+def test_the_example_plays_the_whole_ceremony(tmp_path):
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    played = subprocess.run(
+        [EXAMPLE / "ceremony.sh", tmp_path], env=os.environ | {"PATH": path}, capture_output=True, text=True
+    )
+    assert played.returncode == 0, played.stderr
+    assert "Attempt 2. Earlier: FAIL." in played.stdout
+    assert "Traceback" not in played.stderr
