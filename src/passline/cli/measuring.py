@@ -8,6 +8,7 @@ from typing import Annotated, Any
 import typer
 
 from passline import api
+from passline.base.errors import Refusal
 from passline.cli import options
 from passline.cli.terminal import say, show_table
 
@@ -17,6 +18,7 @@ def metrics(
     detections: Annotated[Path, typer.Argument(metavar="DETECTIONS", help="The detector's output.")],
     toolkit: Annotated[str, typer.Option(metavar='"NAME VERSION"', help="Whose figures.")] = "pycocotools 2.0.11",
     integration: Annotated[str | None, typer.Option(metavar="METHOD", help="In place of the toolkit's own.")] = None,
+    setting: Annotated[list[str] | None, typer.Option(metavar="NAME=VALUE", help="Of the toolkit. May repeat.")] = None,
     frames: options.Frames = None,
     as_json: options.AsJson = False,
     labels_as: Any = None,
@@ -28,6 +30,7 @@ def metrics(
         detections,
         toolkit=toolkit,
         integration=integration,
+        settings=_settings(setting or []),
         frames=frames,
         labels_as=labels_as,
         detections_as=detections_as,
@@ -45,3 +48,13 @@ def metrics(
 
 def _figure(value: float | None) -> str:
     return "no labels" if value is None else f"{value:.4f}"
+
+
+def _settings(given: list[str]) -> dict[str, str]:
+    settings = {}
+    for text in given:
+        name, _, value = text.partition("=")
+        if not value or name in settings:
+            raise Refusal(f"--setting {text}: write --setting NAME=VALUE, once for each name.")
+        settings[name] = value
+    return settings

@@ -1,7 +1,7 @@
 """COCO box evaluation, as pycocotools does it with its default parameters."""
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -16,7 +16,7 @@ from passline.matching.ordering import places_in_class
 from passline.metrics.curves import curve_in_lane
 from passline.metrics.integration import INTEGRATIONS, Integration
 from passline.tables.model import Detections, Labels, Objects
-from passline.toolkits.toolkit import Figures, Roles, Toolkit
+from passline.toolkits.toolkit import Behaviour, Figures, Roles, Toolkit
 
 THRESHOLDS = np.linspace(0.5, 0.95, 10)
 _SIZES = {"": (0, 1e10), "s": (0, 32**2), "m": (32**2, 96**2), "l": (96**2, 1e10)}
@@ -24,8 +24,10 @@ _CAPS = (1, 10, 100)
 _TEN_LANES = (1 << THRESHOLDS.size) - 1
 _VERSIONS = {"pycocotools": ("2.0.11",)}
 
+BEHAVIOURS = (Behaviour(name="pycocotools", versions="2.0.11", example="2.0.11", rules={}),)
 
-def release(name: str, version: str) -> Toolkit | None:
+
+def release(name: str, version: str, settings: Mapping[str, str]) -> Toolkit | None:
     if version not in _VERSIONS[name]:
         return None
     return Toolkit(
@@ -39,10 +41,6 @@ def release(name: str, version: str) -> Toolkit | None:
         cap=_CAPS[-1],
         limit=_limit,
     )
-
-
-def known_versions(name: str) -> str:
-    return ", ".join(f"{name} {version}" for version in _VERSIONS[name])
 
 
 def _limit(iou: float) -> float:

@@ -29,6 +29,28 @@ class Roles:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Behaviour:
+    """One way of scoring, as `passline toolkits` lists it. A toolkit has several where its releases differ."""
+
+    name: str
+    versions: str = ""
+    """In words, such as `8.4.37 to 8.4.175`. Empty where the toolkit takes no version."""
+    example: str = ""
+    """One of the versions: the one that stands for them side by side."""
+    rules: Mapping[str, str]
+    """Plain sentences, each under a short topic such as Overlap, Matching or AP."""
+    settings: Mapping[str, str] = field(default_factory=dict)
+    """What `metrics --setting` may set: each name, in lower case, with its meaning and its default."""
+    side_by_side: bool = True
+    """Whether `metrics --all-toolkits` shows it. That is for toolkits that score any 2D boxes."""
+
+    @property
+    def pinned(self) -> str:
+        """As a protocol names it."""
+        return f"{self.name} {self.example}".strip()
+
+
+@dataclass(frozen=True, kw_only=True)
 class Figures:
     """What the toolkit itself would print. None is undefined: there are no labels for it."""
 
@@ -52,7 +74,8 @@ class Toolkit:
     """From the labels and those of them that a protocol excludes."""
     summarise: Callable[["Toolkit", Labels, Detections, Integration], Figures]
     label_attributes: tuple[str, ...] = ()
-    """Those that `roles` and `summarise` read."""
+    """Those of labels and of frames that `roles` and `summarise` read."""
+    detection_attributes: tuple[str, ...] = ()
     cap: int | None = None
     """Detections that it keeps in each frame and class."""
     limit: Callable[[float], float] = float
