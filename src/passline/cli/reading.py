@@ -15,8 +15,9 @@ def _option(kind: Any, text: str) -> Any:
 
 
 _OPTIONS: dict[str, dict[str, tuple[str, Any]]] = {
-    "labels_as": {},
+    "labels_as": {"labels_format": ("format", _option(str, "The format."))},
     "detections_as": {
+        "detections_format": ("format", _option(str, "The format.")),
         "box_layout": ("box_layout", _option(Literal["xywh", "xyxy", "cxcywh"], "The detections' four box numbers.")),
         "box_units": ("box_units", _option(Literal["pixels", "relative"], "Pixels, or shares of the image.")),
         "first_class_id": ("first_class_id", _option(int, "Detections number the set's classes in order, from this.")),

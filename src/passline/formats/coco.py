@@ -8,7 +8,9 @@ import pyarrow as pa
 
 from passline.base.arrays import Mask
 from passline.base.errors import Refusal, shorten
+from passline.formats.files import Files
 from passline.formats.json_records import Box, Shape, read_records, standard_json
+from passline.formats.registry import Request
 from passline.tables.building import build_frames, build_labels
 from passline.tables.columns import Column, attributes_from
 from passline.tables.model import Labels
@@ -29,9 +31,9 @@ class _Document(msgspec.Struct):
     categories: list[_Category]
 
 
-def read_labels(content: bytes, source: str, wanted: Collection[str] | None = None) -> Labels:
-    """`wanted` names the attributes to keep, where not all are needed."""
-    document = _outline(content.removeprefix(b"\xef\xbb\xbf"), source)
+def read_labels(files: Files, request: Request) -> Labels:
+    source, wanted = files.source, request.wanted
+    document = _outline(files.read(files.chosen(".json")[0]), source)
     classes = {category.id: str(category.name).strip() for category in document.categories}
     if len(classes) < len(document.categories):
         ids = [category.id for category in document.categories]
@@ -53,6 +55,11 @@ def read_labels(content: bytes, source: str, wanted: Collection[str] | None = No
         source=source, locate=locate, frame=frame, category=category, box=box, crowd=crowd, attributes=attributes
     )
     return build_labels(frames, records, classes)
+
+
+def read_detections(files: Files, request: Request) -> Records:
+    with files.open(files.chosen(".json")[0]) as stream:
+        return read_results(stream, files.source, request.wanted or (), lambda done: None)
 
 
 def read_results(stream: BinaryIO, source: str, wanted: Collection[str], advance: Callable[[int], None]) -> Records:

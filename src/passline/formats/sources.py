@@ -1,6 +1,5 @@
 """Opening what the user names: a path, or data already in memory."""
 
-import io
 import os
 from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
@@ -10,7 +9,8 @@ import msgspec
 
 from passline.base import digests, progress
 from passline.base.errors import Refusal
-from passline.formats import coco
+from passline.formats.files import Files, in_memory, open_files
+from passline.formats.registry import Request, find_format
 from passline.formats.sheets import Sheet, read_sheet
 from passline.tables.building import with_frame_attributes
 from passline.tables.columns import attributes_from
@@ -30,24 +30,28 @@ def read_labels(
     source: Source, reading: Reading, wanted: Collection[str] | None = None, frames: Source | None = None
 ) -> Labels:
     """`wanted` names the attributes to keep, where not all are needed. `frames` is a table of frame attributes."""
-    path = path_of(source)
+    files, request = _files(source, "labels"), Request("labels", reading, wanted)
+    chosen = find_format(files, request)
+    if chosen.read_labels is None:
+        raise Refusal(f"{files.source}: the format {chosen.name} holds detections. Give the labels here.")
     with progress.step("Reading labels"):
-        labels = coco.read_labels(_content(source), str(path or "labels"), wanted)
+        labels = chosen.read_labels(files, request)
     return labels if frames is None else add_frame_table(labels, frames)
 
 
 def read_detections(source: Source, reading: Reading, wanted: Collection[str] = ()) -> Records:
     """`wanted` names the attributes to keep."""
+    files, request = _files(source, "detections"), Request("detections", reading, wanted)
+    chosen = find_format(files, request)
+    if chosen.read_detections is None:
+        raise Refusal(f"{files.source}: the format {chosen.name} holds labels. Give the detector's output here.")
+    with progress.step("Reading detections"):
+        return chosen.read_detections(files, request)
+
+
+def _files(source: Source, side: str) -> Files:
     path = path_of(source)
-    name = str(path or "detections")
-    with (
-        path.open("rb") if path else io.BytesIO(_content(source)) as stream,
-        progress.step("Reading detections", path.stat().st_size if path else None) as advance,
-    ):
-        if not stream.read(4096).removeprefix(b"\xef\xbb\xbf").lstrip().startswith(b"["):
-            raise Refusal(f"{name}: these are not COCO results, which are one JSON list of detections.")
-        stream.seek(0)
-        return coco.read_results(stream, name, wanted, advance)
+    return open_files(path) if path else in_memory(side, {side: _content(source)}, is_one_file=True)
 
 
 def read_table(source: Source) -> Sheet:

@@ -25,6 +25,7 @@ MOST_BOXES_IN_A_FRAME = 50_000
 class Reading:
     """What a file's format leaves open, as the user declares it. Nothing here is ever guessed."""
 
+    format: str | None = None
     box_layout: Layout | None = None
     box_units: Units | None = None
     first_class_id: int | None = None
@@ -40,6 +41,18 @@ class Reading:
     def from_declared(cls, declared: Mapping[str, str], side: str) -> "Reading":
         own = {key.partition(".")[2]: value for key, value in declared.items() if key.startswith(f"{side}.")}
         return msgspec.convert(own, cls, strict=False)
+
+
+@dataclass(frozen=True)
+class Listing:
+    """The frames that a file of detections names, whether or not it has boxes in them."""
+
+    frames: Arrow
+    """Ids or names, as in `Records.frame`."""
+    attributes: Attributes = field(default_factory=dict)
+    """Any `file_name`, `width` and `height` must agree with the test set's."""
+    is_complete: bool = True
+    """The format lists every frame that was processed, so a frame that is not here is refused."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -61,6 +74,7 @@ class Records:
     attributes: Attributes = field(default_factory=dict)
     score: Floats | None = None
     crowd: Mask | None = None
+    listing: Listing | None = None
 
 
 def to_corner_and_size(box: Floats, layout: Layout) -> Floats:
