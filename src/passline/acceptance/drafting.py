@@ -1,7 +1,7 @@
 """Fitting a starter protocol to a test set, so that it runs as it stands."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from copy import deepcopy
 from typing import Any
 
@@ -11,6 +11,7 @@ from passline.acceptance.consistency import read_protocol
 from passline.acceptance.grouping import USUAL_TRACK_NAMES
 from passline.acceptance.review import review
 from passline.acceptance.study import Study
+from passline.base.arrays import NO_ROW
 from passline.base.errors import Refusal
 from passline.protocol.writing import to_yaml
 from passline.tables.columns import fold
@@ -20,6 +21,9 @@ Draft = dict[str, Any]
 
 EACH_CLASS = "object"
 """In a starter, a class of this name stands for each class of the set in turn."""
+EACH_VALUE = "each"
+"""In a starter, a strata member of this name stands for each value that the set has of its frame attribute."""
+_MOST_MEMBERS = 500
 _USUAL_UNITS = ("drive", "scene", "recording", "video", "video_id", "videoname", "sequence", "clip", "lot", "batch")
 
 
@@ -34,6 +38,7 @@ def fit(starter: Draft, labels: Labels, name: str, digest: str) -> tuple[Draft, 
     units = [unit for unit in wanted if unit in carried - {"frame"}]
     draft["decision"]["independent_unit"] = next(iter(units), "frame")
     left_out = list(_without_missing_attributes(draft, carried))
+    left_out += _fit_strata(draft, labels, starter.get("strata", {}))
     options = []
     for variant in _track_variants(draft, carried, units):
         if _problem(variant, labels) is None:
@@ -91,10 +96,32 @@ def _without_missing_attributes(draft: Draft, carried: set[str]) -> Iterator[str
         if missing := lacking(exclusion["where"]):
             draft["exclusions"].remove(exclusion)
             yield f"an exclusion: the set has no {missing}."
-    for rule in list(draft["test_set"].get("coverage", ())):
-        if not set(rule.get("for_each", ())) <= draft.get("strata", {}).keys():
-            draft["test_set"]["coverage"].remove(rule)
-            yield f"coverage of {' and '.join(rule['for_each'])}: a strata group was left out."
+
+
+def _fit_strata(draft: Draft, labels: Labels, wanted: Collection[str]) -> Iterator[str]:
+    """What used a group that is left out is asked of the whole set."""
+    strata = draft.get("strata", {})
+    for group, members in list(strata.items()):
+        for attribute in members.get(EACH_VALUE, ()):
+            column = labels.frames.attributes[attribute.removeprefix("frame.")]
+            numbers, rows = np.unique(column.groups(), return_index=True)
+            values = [str(column.text_at(row)) for row in rows[numbers != NO_ROW][: _MOST_MEMBERS + 1]]
+            strata[group] = {value: {attribute: value} for value in values}
+            if not 0 < len(values) <= _MOST_MEMBERS:
+                del strata[group]
+                yield f"strata group {group}: {attribute} has no values, or more than {_MOST_MEMBERS}."
+    gone = [group for group in wanted if group not in strata]
+    for key, clause in list(draft["clauses"].items()):
+        if "informative" in clause and any(group in gone for group in clause.get("where", ())):
+            del draft["clauses"][key]
+            yield f"clause {key}: its strata group was left out."
+    for part in (*draft["clauses"].values(), *draft["test_set"].get("coverage", ())):
+        where, for_each = part.pop("where", {}), part.pop("for_each", ())
+        kept = {
+            "where": {group: own for group, own in where.items() if group in strata},
+            "for_each": [group for group in for_each if group in strata],
+        }
+        part.update({key: value for key, value in kept.items() if value})
 
 
 def _track_variants(draft: Draft, carried: set[str], units: list[str]) -> Iterator[Draft]:
