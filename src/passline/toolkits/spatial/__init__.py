@@ -1,0 +1,1 @@
+"""The toolkits that score 3D boxes."""

@@ -1,0 +1,95 @@
+"""What a toolkit for 3D boxes has beyond the others, and the pieces that the three of them share."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import TypeAlias
+
+import numpy as np
+
+from passline.base.arrays import NO_ROW, Floats, Ints, Mask
+from passline.base.errors import Refusal, counted
+from passline.geometry.measure import Measure
+from passline.matching.candidates import Contest, Shard
+from passline.matching.greedy import Assignment, Lanes
+from passline.metrics.integration import Integration
+from passline.tables.columns import fold
+from passline.tables.model import Boxes, Detections, Frames, Labels, Objects
+from passline.toolkits.toolkit import Roles, Toolkit
+
+AssignAt: TypeAlias = Callable[[Sequence[Shard], Lanes, Floats, float], Assignment]
+ApOf: TypeAlias = Callable[[Sequence[Shard], Lanes, Floats, Mask, Mask], float | None]
+
+
+@dataclass(frozen=True, kw_only=True)
+class SpatialToolkit(Toolkit):
+    """Its `limit` takes a closeness: an IoU, or minus a distance."""
+
+    matching_rules: tuple[str, ...]
+    """Those of `iou`, `bev_iou`, `iou_3d`, `centre_distance` and `let_iou` that it has."""
+    measure_for: Callable[[str, float], Measure]
+    """From a rule and its loosest threshold. Every measure but that of `iou` compares cuboids."""
+    assign_at: AssignAt | None = None
+    """Its assignment at one score cutoff. None where it is greedy."""
+    ap_of: ApOf | None = None
+    """Its own AP, or None without objects; absent where it is greedy.
+
+    From the shards of one class, lanes with one threshold, the scores, the objects that count, and the detections
+    that are false positives if unmatched. The other objects are matched too, but are neither hit nor miss.
+    """
+
+    def cuboid_contest(self, labels: Labels, detections: Detections, roles: Roles) -> Contest:
+        whole = self.contest(labels, detections, roles)
+        return replace(whole, object_box=cuboids_of(labels.objects), detection_box=cuboids_of(detections))
+
+    def require_own(self, integration: Integration) -> None:
+        if integration.name != self.integration.name:
+            raise Refusal(f"{self.name} has an integration of its own ({self.integration.name}). Name no other.")
+
+
+def own_integration(name: str) -> Integration:
+    """A toolkit's own way to reach AP. Where the toolkit's function is not used, it stands for the exact area."""
+    return Integration(name, np.empty(0), np.empty(0))
+
+
+def cuboids_of(boxes: Boxes) -> Floats:
+    return np.full((len(boxes), 7), np.nan) if boxes.cuboid is None else boxes.cuboid
+
+
+def numbers_of(rows: Boxes | Frames, attribute: str) -> Floats:
+    """NaN where it is absent."""
+    column = rows.attributes.get(attribute)
+    return np.full(len(rows), np.nan) if column is None else column.numbers()
+
+
+def class_places(names: Sequence[str], boxes: Boxes, places: dict[str, int]) -> Ints:
+    """Each box's place among a toolkit's own classes, given by folded name, or NO_ROW."""
+    return np.array([places.get(fold(name), NO_ROW) for name in names], np.int32)[boxes.category]
+
+
+def require_cuboids(boxes: Boxes, needed: Mask, frames: Frames, source: str, toolkit: str) -> None:
+    if (flat := np.flatnonzero(needed & np.isnan(cuboids_of(boxes)[:, 0]))).size:
+        raise Refusal(
+            f"{source}: {toolkit} scores 3D boxes, and there is none for {counted(flat.size, 'record')}, the first in "
+            f"frame {frames.id_at(boxes.frame[flat[0]])}. Give 3D boxes, or choose a toolkit for 2D boxes."
+        )
+
+
+def roles_without_empty(objects: Objects, excluded: Mask) -> Roles:
+    """Labels with no sensor points are deleted. Crowds are regions."""
+    empty = numbers_of(objects, "points") == 0
+    return Roles(set_aside=empty | objects.crowd, absent=empty, reusable=objects.crowd, is_region=objects.crowd)
+
+
+def single_lane(limits: Sequence[float], rule_of_object: Ints, regions: Mask) -> Lanes:
+    """One threshold for each rule. Only regions are ignored."""
+    return Lanes(
+        limits=np.array(limits)[:, np.newaxis],
+        rule_of_object=rule_of_object,
+        ignored=regions.astype(np.uint64),
+        reusable=regions,
+    )
+
+
+def just_above(threshold: float) -> float:
+    """The limit of a toolkit that compares strictly."""
+    return float(np.nextafter(threshold, np.inf))
