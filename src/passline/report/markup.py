@@ -1,23 +1,74 @@
-"""Fills the templates. Every value is escaped, so users' text stays text."""
+"""Fills the templates. Every value is escaped, and ids are numbers, so users' text stays text."""
 
+from dataclasses import dataclass
 from functools import cache
 
 import jinja2
 
 from passline.acceptance.results import Results, Review
 from passline.base.bundled import bundled
+from passline.base.errors import counted, shorten
+from passline.metrics.bounds import KNOWN_LIMITS
+from passline.protocol.conditions import in_words
 from passline.protocol.schema import Protocol
+from passline.report import axes, outline, terms, wording
 from passline.report.manifest import Manifest, RunRecord
 
 
+@dataclass(frozen=True)
+class Room:
+    """The most that a document shows of each long list, worst first; None for all. It says what it left out."""
+
+    cells: int | None = None
+    curves: int | None = None
+    findings_of_a_kind: int | None = None
+    coverage_rows: int | None = None
+
+
+_ON_PAPER = Room(cells=80, curves=9, findings_of_a_kind=10, coverage_rows=24)
+
+
 def report_html(protocol: Protocol, results: Results, run: RunRecord, manifest: Manifest, paged: bool) -> str:
-    return _environment().get_template("report.html").render(protocol=protocol, results=results)
+    """With `paged`, the source of the PDF; without, `report.html`."""
+    room = _ON_PAPER if paged else Room()
+    values = {"results": results, "review": None, "run": run, "manifest": manifest, "facts": results}
+    return _fill("report.html", protocol, paged=paged, room=room, report_id=wording.report_id(results), **values)
 
 
 def agreement_html(protocol: Protocol, review: Review, manifest: Manifest, agreement_id: str) -> str:
-    return _environment().get_template("agreement.html").render(protocol=protocol, agreement_id=agreement_id)
+    values = {"results": None, "review": review, "manifest": manifest, "facts": review}
+    return _fill("agreement.html", protocol, paged=True, room=_ON_PAPER, agreement_id=agreement_id, **values)
+
+
+def _fill(template: str, protocol: Protocol, **values: object) -> str:
+    parts = {
+        "clause": protocol.clauses,
+        "requirement": protocol.requirements,
+        "class": protocol.classes,
+        "point": protocol.operating_points,
+        "table": protocol.measurements,
+    }
+    ids = {kind: {name: f"{kind}-{at}" for at, name in enumerate(names, 1)} for kind, names in parts.items()}
+    return wording.printable(_environment().get_template(template).render(protocol=protocol, ids=ids, **values))
 
 
 @cache
 def _environment() -> jinja2.Environment:
-    return jinja2.Environment(loader=jinja2.FileSystemLoader(bundled("templates")), autoescape=True)
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(bundled("templates")),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.globals.update(axes=axes, outline=outline, terms=terms, wording=wording, known_limits=KNOWN_LIMITS)
+    environment.filters.update(
+        number="{:,}".format,
+        share=lambda value: wording.rounded(value, is_share=True),
+        exact=wording.exact,
+        capital=wording.capital,
+        counted=counted,
+        shorten=shorten,
+        in_words=in_words,
+    )
+    return environment

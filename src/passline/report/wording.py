@@ -8,6 +8,12 @@ from passline.base import digests
 from passline.base.errors import counted
 
 UNDEFINED = "undefined"
+METRIC_NAMES = {
+    "recall": "recall",
+    "false_reject_rate": "false-reject rate",
+    "false_positives_per_frame": "number of false positives a frame",
+}
+"""Of the metrics that an operating point can be solved for."""
 
 # Control characters, those that XML forbids, and those that reverse the text after them.
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
@@ -75,6 +81,36 @@ def ratio_text(clause: ClauseResult, cell: Cell) -> str | None:
     if clause.metric == "false_positives_per_frame":
         return f"{counted(count, 'false positive')} in {counted(total, 'frame')}"
     return f"{count:,} of {total:,} {clause.counted}".strip()
+
+
+def short_counts(clause: ClauseResult, cell: Cell) -> str:
+    """For a narrow column: `13 of 32`, or the count that the value rests on."""
+    if cell.ratio and clause.metric != "alarms_per_hour":
+        return f"{cell.ratio[0]:,} {'of' if clause.is_share else 'in'} {cell.ratio[1]:,}"
+    name = next((name for name in ("alarms", "objects") if cell.counts.get(name) is not None), None)
+    return counted(cell.counts[name] or 0, name.removesuffix("s")) if name else ""
+
+
+def bounds_text(clause: ClauseResult, cell: Cell) -> str:
+    """`63.2–83.8%`. A side that is undefined stays open."""
+    lower, upper = figure(cell.lower, clause), figure(cell.upper, clause)
+    if cell.lower is None:
+        return "none" if cell.upper is None else f"up to {upper}"
+    return f"from {lower}" if cell.upper is None else f"{lower.removesuffix('%')}–{upper}"
+
+
+def remarks(cell: Cell) -> list[str]:
+    """What a cell's figures do not say for themselves."""
+    notes = [capital(cell.reason)] if cell.reason else []
+    if unplaced := cell.counts.get("unplaced"):
+        notes.append(
+            f"Unplaced false positives: {unplaced:,}. They fall in no member of a group, so count against every member."
+        )
+    if (gap := cell.counts.get("longest_gap")) is not None:
+        notes.append(f"The longest gap is {counted(gap, 'frame')}.")
+    if (in_alarm := cell.counts.get("frames_in_alarm")) is not None:
+        notes.append(f"False alarms lasted {counted(in_alarm, 'frame')} in all.")
+    return notes
 
 
 def shortfall(clause: ClauseResult, cell: Cell) -> float | None:

@@ -1,0 +1,138 @@
+"""What the pages show first, and what a short PDF leaves to the other files. No figure or verdict is made here."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from passline.acceptance.results import Cell, ClauseResult, CoverageCell, CoverageResult, Finding, Results
+from passline.protocol.schema import Protocol
+from passline.report.wording import cell_name, remarks, shortfall
+
+HIGH_MAP = 0.75
+"""From this mAP50 on, a reader will ask how a recall clause can fail."""
+
+_SEVERITY = {"FAIL": 0, "INCONCLUSIVE": 1, "PASS": 2}
+_MOST_COLUMNS = 6
+
+
+class Judged(NamedTuple):
+    clause: ClauseResult
+    cell: Cell
+
+
+@dataclass(frozen=True)
+class Matrix:
+    """Coverage cells, with one strata group across and the others down."""
+
+    across: str | None
+    columns: tuple[str, ...]
+    down: tuple[str, ...]
+    rows: dict[tuple[str, ...], dict[str, CoverageCell]]
+    rows_left_out: int
+
+
+def worst_first(clauses: Iterable[ClauseResult]) -> list[Judged]:
+    """Deciding cells before informative ones; then by verdict; then by the distance from the limit, relative to it."""
+    return sorted((Judged(clause, cell) for clause in clauses for cell in clause.cells), key=_rank)
+
+
+def not_passed(results: Results) -> list[Judged]:
+    deciding = (clause for clause in results.clauses if not clause.informative)
+    return [judged for judged in worst_first(deciding) if judged.cell.verdict != "PASS"]
+
+
+def leading(ranked: Sequence[Judged], most: int) -> list[Judged]:
+    """The first `most`, in their order. Each clause's worst cell comes before any clause's second."""
+    firsts = {judged.clause.id: at for at, judged in reversed(list(enumerate(ranked)))}
+    chosen = sorted(range(len(ranked)), key=lambda at: (firsts[ranked[at].clause.id] != at, at))[:most]
+    return [ranked[at] for at in sorted(chosen)]
+
+
+def shown_cells(results: Results, most: int | None) -> dict[str, Sequence[Cell]]:
+    """By clause. Where there are more than `most` in all, the worst are shown, worst first, and one of every clause."""
+    ranked = worst_first(results.clauses)
+    if most is None or len(ranked) <= most:
+        return {clause.id: clause.cells for clause in results.clauses}
+    shown: dict[str, list[Cell]] = {clause.id: [] for clause in results.clauses}
+    for clause, cell in leading(ranked, max(most, len(shown))):
+        shown[clause.id].append(cell)
+    return dict(shown)
+
+
+def tally(cells: Iterable[Cell]) -> dict[str, int]:
+    """How many cells have each verdict that occurs, worst first."""
+    counts = Counter(cell.verdict for cell in cells)
+    return {verdict: counts[verdict] for verdict in sorted(counts, key=_SEVERITY.__getitem__)}
+
+
+def recall_behind_map(results: Results) -> Judged | None:
+    """The worst failed recall cell, where a high mAP would lead a reader to expect a pass."""
+    if not results.summary or (results.summary.map50 or 0) < HIGH_MAP:
+        return None
+    failed = (judged for judged in not_passed(results) if judged.cell.verdict == "FAIL")
+    return next((judged for judged in failed if judged.clause.metric == "recall"), None)
+
+
+def requirement_tree(protocol: Protocol) -> list[tuple[str, int]]:
+    """Each requirement once, with its depth, under the first one that it is derived from."""
+    children: dict[str | None, list[str]] = defaultdict(list)
+    for name, requirement in protocol.requirements.items():
+        children[next(iter(requirement.derived_from), None)].append(name)
+    tree, waiting = [], [(name, 0) for name in reversed(children[None])]
+    while waiting:
+        name, depth = waiting.pop()
+        tree.append((name, depth))
+        waiting += [(child, depth + 1) for child in reversed(children[name])]
+    return tree
+
+
+def naming(parts: Mapping[str, object], key: str, name: object) -> list[str]:
+    """The way back along a link: the parts whose `key` is `name`, or lists it."""
+    values = {label: getattr(part, key) for label, part in parts.items()}
+    return [label for label, value in values.items() if name in (value if isinstance(value, tuple) else (value,))]
+
+
+def clauses_on(protocol: Protocol, class_name: str) -> list[str]:
+    on_boxes = {name: clause for name, clause in protocol.clauses.items() if not clause.table}
+    return [name for name, clause in on_boxes.items() if class_name in protocol.classes_of(clause)]
+
+
+def cell_notes(clause: ClauseResult) -> dict[str, list[str]]:
+    """Each remark on the clause's cells, with the cells that it is about."""
+    notes: dict[str, list[str]] = defaultdict(list)
+    for cell in clause.cells:
+        for note in remarks(cell):
+            notes[note].append(cell_name(cell))
+    return dict(notes)
+
+
+def by_kind(findings: Iterable[Finding]) -> list[list[Finding]]:
+    kinds: dict[str, list[Finding]] = defaultdict(list)
+    for finding in findings:
+        kinds[finding.code].append(finding)
+    return list(kinds.values())
+
+
+def coverage_matrix(coverage: CoverageResult, most_rows: int | None) -> Matrix:
+    """The last group that is narrow enough goes across. Where rows are left out, uncovered ones are kept first."""
+    groups = list(coverage.cells[0].where)
+    members = {group: tuple(dict.fromkeys(cell.where[group] for cell in coverage.cells)) for group in groups}
+    across = next((group for group in reversed(groups) if 1 < len(members[group]) <= _MOST_COLUMNS), None)
+    down = tuple(group for group in groups if group != across)
+    rows: dict[tuple[str, ...], dict[str, CoverageCell]] = defaultdict(dict)
+    for cell in coverage.cells:
+        rows[tuple(cell.where[group] for group in down)][cell.where[across] if across else ""] = cell
+    kept = list(rows)
+    if most_rows is not None and len(kept) > most_rows:
+        kept = sorted(kept, key=lambda row: all(cell.covered for cell in rows[row].values()))[:most_rows]
+    columns = members[across] if across else ("",)
+    return Matrix(across, columns, down, {row: rows[row] for row in kept}, len(rows) - len(kept))
+
+
+def _rank(judged: Judged) -> tuple[bool, int, float]:
+    clause, cell = judged
+    missed_by = shortfall(clause, cell)
+    # A cell with nothing to measure comes first among the inconclusive ones.
+    distance = float("inf") if missed_by is None else missed_by / (abs(clause.limit) or 1)
+    return clause.informative, _SEVERITY[cell.verdict], -distance

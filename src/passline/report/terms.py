@@ -1,0 +1,42 @@
+"""The terms of a protocol as text. They are read from its schema, so a key cannot be agreed without being shown."""
+
+from itertools import pairwise
+
+from pydantic import BaseModel
+
+from passline.protocol.values import Amount
+from passline.report.wording import exact
+
+
+def stated(section: BaseModel, *shown_elsewhere: str) -> dict[str, str]:
+    """Each key that is not at its default, as the protocol spells it, with its value."""
+    return {
+        field.alias or name: value_text(getattr(section, name))
+        for name, field in type(section).model_fields.items()
+        if name not in shown_elsewhere and getattr(section, name) != field.get_default(call_default_factory=True)
+    }
+
+
+def value_text(value: object) -> str:
+    match value:
+        case bool():
+            return "yes" if value else "no"
+        case float():
+            return exact(value)
+        case Amount():
+            return value.text
+        case BaseModel():
+            return value_text(stated(value))
+        case dict():
+            return ", ".join(f"{key} = {value_text(item)}" for key, item in value.items())
+        case tuple():
+            return ", ".join(map(value_text, value))
+    return str(value)
+
+
+def overlaps_text(overlaps: tuple[float, ...]) -> str:
+    """`0.5`, or `0.5 to 0.95 in steps of 0.05`."""
+    steps = {round(second - first, 9) for first, second in pairwise(overlaps)}
+    if len(overlaps) > 2 and len(steps) == 1:
+        return f"{exact(overlaps[0])} to {exact(overlaps[-1])} in steps of {exact(steps.pop())}"
+    return value_text(overlaps)
