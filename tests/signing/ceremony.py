@@ -117,7 +117,7 @@ def change_title(writer):
 class Acceptance:
     """A protocol that pins `pins` (keys by role), and its unsigned agreement, in a folder."""
 
-    def __init__(self, folder, pins, edit=lambda text: text):
+    def __init__(self, folder, pins):
         self.folder, self.keys = folder, {role: keys[0] for role, keys in pins.items()}
         runpy.run_path(str(EXAMPLE / "make_data.py"))["write_data"](folder)
         self.test_set, self.protocol = folder / "pallets.set", folder / "protocol.yaml"
@@ -128,7 +128,7 @@ class Acceptance:
             for role, keys in pins.items()
         )
         text = f"{before}parties:\n{parties}{rest[rest.index('test_set:') :]}".replace("TEST_SET_DIGEST", digest)
-        self.protocol.write_text(edit(text.replace(", attempts: 2", "")), encoding="utf-8")
+        self.protocol.write_text(text.replace(", attempts: 2", ""), encoding="utf-8")
         self.id = agree(self.protocol, test_set=self.test_set, output=folder / "unsigned.pdf")
         self.unsigned_agreement = (folder / "unsigned.pdf").read_bytes()
         self.agreement_boxes = boxes_of(self.unsigned_agreement)

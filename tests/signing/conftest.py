@@ -9,13 +9,12 @@ from signing.ceremony import Acceptance, Report, make_key
 from passline.report import package
 from passline.signing import pages
 
+_render_pages = package.render_pages
+
 
 @cache
 def _rendered(files):
-    return package_render_pages(dict(files))
-
-
-package_render_pages = package.render_pages
+    return _render_pages(dict(files))
 
 
 @pytest.fixture(scope="module", autouse=True)

@@ -95,12 +95,8 @@ def test_three_parties_and_odd_role_names(tmp_path):
 
 def test_one_party_and_no_test_set(tmp_path, keys):
     (tmp_path / "protocol.yaml").write_text(TABLES_ONLY.format(pin=keys.oem.fingerprint))
-    (tmp_path / "commands.csv").write_text("wrong,spoken\n1,100\n2,100\n")
-    agreement, package, tables = (
-        tmp_path / "agreement.pdf",
-        tmp_path / "package",
-        {"commands": tmp_path / "commands.csv"},
-    )
+    agreement, package = tmp_path / "agreement.pdf", tmp_path / "package"
+    tables = {"commands": {"wrong": [1, 2], "spoken": [100, 100]}}
     agreement_id = agree(tmp_path / "protocol.yaml", output=agreement)
     signer = {"role": "qa", "key": keys.oem.saved(tmp_path), "password": PASSWORD}
     sign(agreement, **signer)
@@ -117,4 +113,4 @@ def test_the_example_plays_the_whole_ceremony(tmp_path):
     )
     assert played.returncode == 0, played.stderr
     assert "Attempt 2. Earlier: FAIL." in played.stdout
-    assert "Traceback" not in played.stderr
+    assert not re.search("Traceback|Warning", played.stderr)

@@ -14,6 +14,7 @@ from pyhanko.pdf_utils.incremental_writer import IncrementalPdfFileWriter
 from pyhanko.sign import fields, signers
 from signing.ceremony import change_title, make_key, signed_unchecked, updated
 
+from passline.acceptance.results import Review
 from passline.api.verifying import verify
 from passline.report import package
 from passline.report.manifest import Manifest, facts_of
@@ -310,6 +311,16 @@ def test_a_report_around_an_agreement_that_one_party_never_signed(acceptance, pa
     half = signed_unchecked(acceptance.unsigned_agreement, acceptance.agreement_boxes, {"supplier": keys.supplier})
     made = package.render_pages(rebuilt(passed, {"agreement.pdf": half}))
     assert acceptance.verify(signed_unchecked(made.pdf, made.signature_boxes, acceptance.keys)).exit_code == 5
+
+
+def test_a_sentence_that_states_another_limit_than_the_protocol(acceptance, passed):
+    review = open_document(acceptance.unsigned_agreement).embedded["review.json"].replace(b"90%", b"99%")
+    agreement = package.agreement_document(acceptance.protocol.read_bytes(), Review.model_validate_json(review))
+    outcome = acceptance.verify(agreement.pdf, agreement=True, agreement_id=agreement.id)
+    assert_altered(outcome, "do not state C1, C2 as the protocol does")
+    results = (passed.folder / "results.json").read_bytes().replace(b"90%", b"99%")
+    report = package.render_pages(rebuilt(passed, {"results.json": results}))
+    assert_altered(acceptance.verify(report.pdf), "do not state C1, C2 as the protocol does")
 
 
 def test_invisible_text(acceptance, passed):

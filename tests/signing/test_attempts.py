@@ -165,6 +165,7 @@ def test_a_write_cut_short_at_any_byte_loses_no_finished_line(log):
         lambda lines: [*lines[:3], lines[3].replace("FAIL", "PASS")],
         lambda lines: [*lines, "[]"],
         lambda lines: [json.dumps({"images": []})],
+        lambda lines: ["".join(lines)],
         lambda lines: ["notes"],
     ],
 )
@@ -177,8 +178,9 @@ def test_a_broken_chain_is_refused_and_left_alone(log, edit):
     assert log.read_text() == edited
 
 
-def test_a_log_that_an_editor_saved_again_still_holds(log):
+@pytest.mark.parametrize("newline", [b"\r\n\r\n", b"\r"])
+def test_a_log_that_an_editor_saved_again_still_holds(log, newline):
     run(log, "d1")
-    log.write_bytes(b"\xef\xbb\xbf" + log.read_bytes().replace(b"\n", b"\r\n\r\n").rstrip())
+    log.write_bytes(b"\xef\xbb\xbf" + log.read_bytes().replace(b"\n", newline).rstrip())
     assert run(log, "d2") == (2, ("FAIL",))
     assert run(log, "d3")[0] == 3

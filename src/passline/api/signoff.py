@@ -7,25 +7,15 @@ from pathlib import Path
 from stat import S_IMODE
 from typing import TypeAlias
 
-from pyhanko.sign.signers import Signer
-
+from passline.api import signed_files
 from passline.api.keys import Password, password_from
-from passline.api.signed_files import (
-    LARGEST_KEY_OR_TRUST_BYTES,
-    REPORT,
-    TrustSource,
-    folder_faults,
-    read_pdf,
-    read_trust,
-    read_up_to,
-)
 from passline.base.errors import Refusal
 from passline.base.files import write_whole
 from passline.report.pdf import SignatureBox, check_can_render
 from passline.signing.certificates import Certificate
 from passline.signing.damage import Altered
 from passline.signing.documents import Document, open_document
-from passline.signing.keys import Token, file_signer, token_signer
+from passline.signing.keys import Signer, Token, file_signer, token_signer
 from passline.signing.outcome import Signer as SignerFacts
 from passline.signing.pages import compare_pages
 from passline.signing.proposal import Proposal, refuse_unless_entitled, refuse_unless_ready, statement_for
@@ -45,7 +35,7 @@ def sign(
     deviations: str | None = None,
     confirm: Callable[[Proposal], bool] | None = None,
     agreement_id: str | None = None,
-    trust: TrustSource = None,
+    trust: signed_files.TrustSource = None,
     time_stamp_server: str | None = None,
     allow_uncompared_pages: bool = False,
 ) -> tuple[SignerFacts, ...]:
@@ -56,9 +46,9 @@ def sign(
     `confirm` sees what the embedded data says, and can stop the signing. After any failure the file is as it was.
     """
     path, time_stamper = Path(path), time_stamper_at(time_stamp_server)
-    pdf = path / REPORT if path.is_dir() else path
+    pdf = path / signed_files.REPORT if path.is_dir() else path
     document = _open(path, pdf)
-    refuse_unless_ready(document, role, read_trust(agreement_id, trust), str(pdf))
+    refuse_unless_ready(document, role, signed_files.read_trust(agreement_id, trust), str(pdf))
     statement = statement_for(document.results, meaning, deviations)
     boxes, uncompared = _compare(document, pdf, allow_uncompared_pages)
     with _signer(key, password) as signer:
@@ -79,7 +69,7 @@ def sign(
             raise Refusal(f"{pdf}: not signed. The file is as it was.")
         now = datetime.now(UTC).replace(microsecond=0)
         signed = signed_copy(document, boxes, proposal, signer, now, time_stamper)
-    if read_pdf(pdf) != document.content:
+    if signed_files.read_pdf(pdf) != document.content:
         raise Refusal(f"{pdf}: the file changed while you were signing, so it was not signed. Start again.")
     write_whole(pdf.resolve(), signed.content, S_IMODE(pdf.stat().st_mode))
     return signers_of(signed)
@@ -88,10 +78,10 @@ def sign(
 def _open(path: Path, pdf: Path) -> Document:
 
     try:
-        document = open_document(read_pdf(pdf))
+        document = open_document(signed_files.read_pdf(pdf))
     except Altered as error:
         raise Refusal(f"{pdf}: do not sign this. {error} Ask the sender for the file as it was made.") from None
-    if path.is_dir() and (faults := folder_faults(path, document)):
+    if path.is_dir() and (faults := signed_files.folder_faults(path, document)):
         raise Refusal(f"{path}: do not sign this. {' '.join(faults)}")
     return document
 
@@ -115,5 +105,5 @@ def _signer(key: Key, password: Password) -> AbstractContextManager[Signer]:
 
     if isinstance(key, Token):
         return token_signer(key, password_from(password))
-    content = read_up_to(Path(key), LARGEST_KEY_OR_TRUST_BYTES)
+    content = signed_files.read_up_to(Path(key), signed_files.LARGEST_KEY_OR_TRUST_BYTES)
     return nullcontext(file_signer(content, password_from(password), str(key)))

@@ -61,10 +61,11 @@ def verify(
     if path.is_dir():
         faults = folder_faults(path, document)
         outcome = outcome.with_problems(Fault.ALTERED, faults, folder="differs" if faults else "matches")
-    if recomputing and document.results:
+    outcome = with_pages(outcome, [compare_pages(part) for part in document.with_agreement], allow_uncompared_pages)
+    if recomputing and document.results and outcome.integrity == "intact":
         faults = _recomputation_faults(document, document.results, data)
         outcome = outcome.with_problems(Fault.ALTERED, faults, recomputed="different" if faults else "same")
-    return with_pages(outcome, [compare_pages(part) for part in document.with_agreement], allow_uncompared_pages)
+    return outcome
 
 
 def _content(path: Path) -> bytes:

@@ -149,9 +149,13 @@ def _key(file: Path | None, library: Path | None, token_label: str | None, key_l
 
 
 def _asking(question: str, twice: bool = False) -> Callable[[], str] | None:
-    if not sys.stdin.isatty():
-        return None
-    return lambda: str(typer.prompt(question, hide_input=True, confirmation_prompt=twice, err=True))
+    def ask() -> str:
+        try:
+            return str(typer.prompt(question, hide_input=True, confirmation_prompt=twice, err=True))
+        except typer.Abort:
+            raise Refusal("No password was given, so nothing was done.") from None
+
+    return ask if sys.stdin.isatty() else None
 
 
 def _confirmed(proposal: "Proposal", yes: bool) -> bool:

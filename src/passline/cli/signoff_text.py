@@ -56,10 +56,12 @@ def verification_lines(outcome: "Verification") -> Iterator[str]:
         if outcome.verdict:
             yield f"Its data claims the verdict {outcome.verdict}."
         yield _HEADLINES[outcome.exit_code]
-    elif outcome.verdict:
-        yield f"AUTHENTIC, and signed by every party. Verdict: {outcome.verdict}"
+        return
+    headline = "AUTHENTIC" if outcome.pages == "match" else "AUTHENTIC DATA (pages not compared)"
+    if outcome.verdict:
+        yield f"{headline}, and signed by every party. Verdict: {outcome.verdict}"
     else:
-        yield "AUTHENTIC, and accepted by every party."
+        yield f"{headline}, and accepted by every party."
 
 
 def proposal_lines(proposal: "Proposal") -> Iterator[str]:

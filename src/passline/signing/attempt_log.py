@@ -4,6 +4,7 @@ A run is a `started` line and, unless it was killed, one line that ends it. Runs
 """
 
 import json
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Literal, TypeAlias
@@ -77,15 +78,14 @@ def figures_digest(results: Results) -> str:
 
 def read_entries(content: bytes, source: str) -> tuple[list[Entry], int]:
     """The entries, and the length of the content without a last line whose writing was cut short."""
-    head, newline, tail = content.rpartition(b"\n")
     entries: list[Entry] = []
-    lines = decode_text(content, source).split("\n")
+    lines = decode_text(content, source).splitlines(keepends=True)
     for number, line in enumerate(lines, 1):
         if not line.strip():
             continue
         previous = entries[-1].digest if entries else None
-        if number == len(lines) and _is_cut_short(tail, previous):
-            return entries, len(head + newline)
+        if number == len(lines) and _is_cut_short(line, previous):
+            return entries, len(content) - len(line.encode())
         entry = _entry(line)
         is_open = bool(entries) and entries[-1].event == "started"
         if entry is None or entry.previous != previous or not (entry.subject if entry.event == "started" else is_open):
@@ -107,13 +107,10 @@ def _entry(line: str) -> Entry | None:
     return entry if entry.digest == stated else None
 
 
-def _is_cut_short(tail: bytes, previous: str | None) -> bool:
-    opening = json.dumps({"format": 1, "previous": previous}).encode()[:-1]
-    try:
-        json.loads(tail)
-    except (ValueError, RecursionError):
-        return tail[: len(opening)] == opening[: len(tail)]
-    return False
+def _is_cut_short(line: str, previous: str | None) -> bool:
+    """It starts as the next line must, and holds no whole record, so dropping it loses none."""
+    opening = json.dumps({"format": 1, "previous": previous})[:-1]
+    return line[: len(opening)] == opening[: len(line)] and not re.search(r'"digest": "[^"]*"}|\n|\r', line)
 
 
 def tries_in(entries: Sequence[Entry]) -> list[Try]:

@@ -15,7 +15,8 @@ from pyhanko.keys.internal import (
     translate_pyca_cryptography_cert_to_asn1,
     translate_pyca_cryptography_key_to_asn1,
 )
-from pyhanko.sign.signers import Signer, SimpleSigner
+from pyhanko.sign.signers import Signer as Signer
+from pyhanko.sign.signers import SimpleSigner
 from pyhanko_certvalidator.registry import SimpleCertificateStore
 
 from passline.base import digests

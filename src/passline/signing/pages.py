@@ -6,7 +6,11 @@ from typing import Any, Literal
 
 import pypdfium2
 
+from passline.acceptance.gates import point_sentence
+from passline.acceptance.results import Review
+from passline.acceptance.sentences import clause_sentence
 from passline.base import progress
+from passline.base.errors import some_of
 from passline.report.errors import CannotRender
 from passline.report.manifest import TEMPLATE_VERSION
 from passline.report.package import Pages, SignatureBox, render_pages
@@ -31,6 +35,7 @@ def compare_pages(document: Document) -> Comparison:
     subject, version = f"The {document.manifest.kind}'s pages", document.manifest.template
     try:
         with damage_as_altered():
+            _check_sentences(document)
             try:
                 with progress.step(f"Making the {document.manifest.kind}'s pages again"):
                     expected = render_pages(document.embedded)
@@ -46,6 +51,23 @@ def compare_pages(document: Document) -> Comparison:
             f"version {TEMPLATE_VERSION}. Install the version of passline that made it.",
         )
     return Comparison("match", boxes=expected.signature_boxes)
+
+
+def _check_sentences(document: Document) -> None:
+    """The pages print each clause from a stored sentence, which could state another limit than the protocol does."""
+    protocol, results = document.protocol, document.results
+    if results is None:
+        review = Review.model_validate_json(document.embedded["review.json"])
+        clauses, points = review.sentences, review.points
+    else:
+        clauses = {clause.id: clause.sentence for clause in results.clauses}
+        points = {point.name: point.sentence for point in results.operating_points}
+    wrong = [
+        name for name, clause in protocol.clauses.items() if clauses.get(name) != clause_sentence(protocol, clause)
+    ]
+    wrong += [name for name, sentence in points.items() if sentence != point_sentence(protocol, name)]
+    if wrong:
+        raise Altered(f"They do not state {some_of(wrong)} as the protocol does.")
 
 
 def _check_same(document: Document, expected: Pages) -> None:

@@ -28,7 +28,9 @@ def read_digest(text: object, place: str) -> str:
     try:
         digest: str = TypeAdapter(Digest).validate_python(text)
     except ValidationError:
-        raise Refusal(f"{place}: '{shorten(text)}' is not sha256: and 64 hexadecimal digits. Copy it whole.") from None
+        raise Refusal(
+            f"{place}: '{shorten(text or '')}' is not sha256: and 64 hexadecimal digits. Copy it whole."
+        ) from None
     return digest
 
 
