@@ -96,7 +96,8 @@ def test_three_parties_and_odd_role_names(tmp_path):
 def test_one_party_and_no_test_set(tmp_path, keys):
     (tmp_path / "protocol.yaml").write_text(TABLES_ONLY.format(pin=keys.oem.fingerprint))
     agreement, package = tmp_path / "agreement.pdf", tmp_path / "package"
-    tables = {"commands": {"wrong": [1, 2], "spoken": [100, 100]}}
+    tables = {"commands": tmp_path / "commands.csv"}
+    tables["commands"].write_text("wrong,spoken\n1,100\n2,100\n")
     agreement_id = agree(tmp_path / "protocol.yaml", output=agreement)
     signer = {"role": "qa", "key": keys.oem.saved(tmp_path), "password": PASSWORD}
     sign(agreement, **signer)
