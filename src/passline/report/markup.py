@@ -12,6 +12,7 @@ from passline.metrics.bounds import KNOWN_LIMITS
 from passline.protocol.conditions import in_words
 from passline.protocol.schema import Protocol
 from passline.report import axes, outline, terms, wording
+from passline.report.front_page import front_page
 from passline.report.manifest import Manifest, RunRecord
 
 
@@ -32,7 +33,8 @@ def report_html(protocol: Protocol, results: Results, run: RunRecord, manifest: 
     """With `paged`, the source of the PDF; without, `report.html`."""
     room = _ON_PAPER if paged else Room()
     values = {"results": results, "review": None, "run": run, "manifest": manifest, "facts": results}
-    return _fill("report.html", protocol, paged=paged, room=room, report_id=wording.report_id(results), **values)
+    values |= {"front": front_page(protocol, results), "report_id": wording.report_id(results)}
+    return _fill("report.html", protocol, paged=paged, room=room, **values)
 
 
 def agreement_html(protocol: Protocol, review: Review, manifest: Manifest, agreement_id: str) -> str:
@@ -49,7 +51,7 @@ def _fill(template: str, protocol: Protocol, **values: object) -> str:
         "table": protocol.measurements,
     }
     ids = {kind: {name: f"{kind}-{at}" for at, name in enumerate(names, 1)} for kind, names in parts.items()}
-    return wording.printable(_environment().get_template(template).render(protocol=protocol, ids=ids, **values))
+    return wording.printable(_environment().get_template(template).render(protocol=protocol, ids=ids, **values).strip())
 
 
 @cache
@@ -58,8 +60,6 @@ def _environment() -> jinja2.Environment:
         loader=jinja2.FileSystemLoader(bundled("templates")),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
     )
     environment.globals.update(axes=axes, outline=outline, terms=terms, wording=wording, known_limits=KNOWN_LIMITS)
     environment.filters.update(

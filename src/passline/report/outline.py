@@ -7,10 +7,7 @@ from typing import NamedTuple
 
 from passline.acceptance.results import Cell, ClauseResult, CoverageCell, CoverageResult, Finding, Results
 from passline.protocol.schema import Protocol
-from passline.report.wording import cell_name, remarks, shortfall
-
-HIGH_MAP = 0.75
-"""From this mAP50 on, a reader will ask how a recall clause can fail."""
+from passline.report.wording import shortfall
 
 _SEVERITY = {"FAIL": 0, "INCONCLUSIVE": 1, "PASS": 2}
 _MOST_COLUMNS = 6
@@ -37,11 +34,6 @@ def worst_first(clauses: Iterable[ClauseResult]) -> list[Judged]:
     return sorted((Judged(clause, cell) for clause in clauses for cell in clause.cells), key=_rank)
 
 
-def not_passed(results: Results) -> list[Judged]:
-    deciding = (clause for clause in results.clauses if not clause.informative)
-    return [judged for judged in worst_first(deciding) if judged.cell.verdict != "PASS"]
-
-
 def leading(ranked: Sequence[Judged], most: int) -> list[Judged]:
     """The first `most`, in their order. Each clause's worst cell comes before any clause's second."""
     firsts = {judged.clause.id: at for at, judged in reversed(list(enumerate(ranked)))}
@@ -66,14 +58,6 @@ def tally(cells: Iterable[Cell]) -> dict[str, int]:
     return {verdict: counts[verdict] for verdict in sorted(counts, key=_SEVERITY.__getitem__)}
 
 
-def recall_behind_map(results: Results) -> Judged | None:
-    """The worst failed recall cell, where a high mAP would lead a reader to expect a pass."""
-    if not results.summary or (results.summary.map50 or 0) < HIGH_MAP:
-        return None
-    failed = (judged for judged in not_passed(results) if judged.cell.verdict == "FAIL")
-    return next((judged for judged in failed if judged.clause.metric == "recall"), None)
-
-
 def requirement_tree(protocol: Protocol) -> list[tuple[str, int]]:
     """Each requirement once, with its depth, under the first one that it is derived from."""
     children: dict[str | None, list[str]] = defaultdict(list)
@@ -96,15 +80,6 @@ def naming(parts: Mapping[str, object], key: str, name: object) -> list[str]:
 def clauses_on(protocol: Protocol, class_name: str) -> list[str]:
     on_boxes = {name: clause for name, clause in protocol.clauses.items() if not clause.table}
     return [name for name, clause in on_boxes.items() if class_name in protocol.classes_of(clause)]
-
-
-def cell_notes(clause: ClauseResult) -> dict[str, list[str]]:
-    """Each remark on the clause's cells, with the cells that it is about."""
-    notes: dict[str, list[str]] = defaultdict(list)
-    for cell in clause.cells:
-        for note in remarks(cell):
-            notes[note].append(cell_name(cell))
-    return dict(notes)
 
 
 def by_kind(findings: Iterable[Finding]) -> list[list[Finding]]:

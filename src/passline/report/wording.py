@@ -61,56 +61,50 @@ def limit_text(clause: ClauseResult) -> str:
 
 def cell_name(cell: Cell) -> str:
     """`size: short, light: night`, or `whole set`."""
-    return place_name(cell.where)
+    return ", ".join(f"{group}: {member}" for group, member in cell.where.items()) or "whole set"
 
 
-def place_name(where: dict[str, str]) -> str:
-    return ", ".join(f"{group}: {member}" for group, member in where.items()) or "whole set"
+def where_text(cell: Cell) -> str:
+    """`where size is short and light is night`; empty for the whole set."""
+    return "where " * bool(cell.where) + " and ".join(f"{group} is {member}" for group, member in cell.where.items())
+
+
+def short_quantity(clause: ClauseResult) -> str:
+    """Without the remark that classes are counted together, which the counts beside it show."""
+    return re.sub(r" \(micro mean[^)]*\)", "", clause.quantity)
 
 
 def unit_name(unit: str, of_table: bool = False) -> str:
     """What one independent unit is: `frame`, `row`, or the attribute that groups them, such as `sequence`."""
-    return ("row" if of_table else "frame") if unit == "frame" else unit.partition(".")[2] or unit
+    return ("row" if of_table else "frame") if unit == "frame" else unit.partition(".")[2].removesuffix("_id")
 
 
 def ratio_text(clause: ClauseResult, cell: Cell) -> str | None:
     """`13 of 32 objects found`."""
     if cell.ratio is None or not cell.ratio[1]:
-        return None
+        alarms = cell.counts.get("alarms")
+        return None if alarms is None else counted(alarms, "false alarm")
     count, total = cell.ratio
-    if clause.metric == "false_positives_per_frame":
-        return f"{counted(count, 'false positive')} in {counted(total, 'frame')}"
+    events, is_rate, exposure = clause.counted.partition(" in ")
+    if is_rate and not clause.is_share and clause.metric != "rate":
+        return f"{counted(count, events.removesuffix('s'))} in {counted(total, exposure.removesuffix('s'))}"
     return f"{count:,} of {total:,} {clause.counted}".strip()
 
 
 def short_counts(clause: ClauseResult, cell: Cell) -> str:
     """For a narrow column: `13 of 32`, or the count that the value rests on."""
-    if cell.ratio and clause.metric != "alarms_per_hour":
+    if cell.ratio:
         return f"{cell.ratio[0]:,} {'of' if clause.is_share else 'in'} {cell.ratio[1]:,}"
     name = next((name for name in ("alarms", "objects") if cell.counts.get(name) is not None), None)
     return counted(cell.counts[name] or 0, name.removesuffix("s")) if name else ""
 
 
 def bounds_text(clause: ClauseResult, cell: Cell) -> str:
-    """`63.2–83.8%`. A side that is undefined stays open."""
+    """Both bounds as a range. A side that is undefined stays open."""
     lower, upper = figure(cell.lower, clause), figure(cell.upper, clause)
     if cell.lower is None:
         return "none" if cell.upper is None else f"up to {upper}"
     return f"from {lower}" if cell.upper is None else f"{lower.removesuffix('%')}–{upper}"
-
-
-def remarks(cell: Cell) -> list[str]:
-    """What a cell's figures do not say for themselves."""
-    notes = [capital(cell.reason)] if cell.reason else []
-    if unplaced := cell.counts.get("unplaced"):
-        notes.append(
-            f"Unplaced false positives: {unplaced:,}. They fall in no member of a group, so count against every member."
-        )
-    if (gap := cell.counts.get("longest_gap")) is not None:
-        notes.append(f"The longest gap is {counted(gap, 'frame')}.")
-    if (in_alarm := cell.counts.get("frames_in_alarm")) is not None:
-        notes.append(f"False alarms lasted {counted(in_alarm, 'frame')} in all.")
-    return notes
 
 
 def shortfall(clause: ClauseResult, cell: Cell) -> float | None:
@@ -122,12 +116,12 @@ def shortfall(clause: ClauseResult, cell: Cell) -> float | None:
 
 def cell_sentence(clause: ClauseResult, cell: Cell, rule: str) -> str:
     """Why a cell has its verdict, for a reader who is no engineer. `rule` is the protocol's decision rule."""
-    subject = capital(clause.quantity) + (f" ({cell_name(cell)})" if cell.where else "")
+    subject = capital(f"{where_text(cell)}{', ' * bool(cell.where)}the {short_quantity(clause)}")
     missed_by = shortfall(clause, cell)
     if missed_by is None:
-        return f"{subject} could not be measured against the required {limit_text(clause)}{_because(cell)}"
+        return f"{subject} should be {limit_text(clause)}, but could not be measured{_because(cell)}"
     counts = ratio_text(clause, cell)
-    measured = f"{subject} is {figure(cell.value, clause)}" + (f" ({counts})" if counts else "")
+    measured = f"{subject} came to {figure(cell.value, clause)}" + (f" ({counts})" if counts else "")
     limit = (
         f"the {'minimum' if clause.direction == 'at_least' else 'maximum'} of {exact(clause.limit, clause.is_share)}"
     )
@@ -167,16 +161,12 @@ def _because(cell: Cell) -> str:
 
 def _units(clause: ClauseResult, number: int) -> str:
     unit = unit_name(clause.independent_unit, clause.metric == "rate")
-    if clause.independent_unit == "frame":
+    if re.fullmatch(r"[a-z]+([^hsxyz\W]|[aeo]y)", unit):
         return counted(number, unit)
     return f"{counted(number, 'independent unit')} (by {unit})"
 
 
 def _what_would_settle(clause: ClauseResult, cell: Cell) -> str:
     if cell.units_to_settle is None:
-        return (
-            "it lies so near the limit that more data may not settle it"
-            if cell.reason is None
-            else "more data is needed"
-        )
+        return "more data is needed, but how much cannot be told from this set"
     return f"about {cell.units_to_settle:,} like these, in all, would settle it"

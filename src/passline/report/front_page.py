@@ -1,0 +1,60 @@
+"""What fits on page one of a report. Room is reckoned from the text alone, in lines, so no layout is needed."""
+
+import math
+from dataclasses import dataclass
+
+from passline.acceptance.results import Finding, Results
+from passline.protocol.schema import Protocol
+from passline.report.outline import Judged, leading, worst_first
+from passline.report.wording import cell_sentence, short_quantity
+
+HIGH_MAP = 0.75
+"""From this mAP50 on, a reader will ask how a recall clause can fail."""
+
+_FREE_LINES = 25.0
+"""What the verdict, the facts and the contents leave."""
+_MOST_BLOCKERS = 3
+_MOST_REASONS = 10
+
+
+@dataclass(frozen=True)
+class FrontPage:
+    blockers: tuple[Finding, ...]
+    reasons: list[Judged]
+    """Deciding cells that did not pass, worst first."""
+    more_reasons: int
+    behind_map: Judged | None
+    """The worst failed recall cell, where a high mAP would lead a reader to expect a pass."""
+    lists_clauses: bool
+    fits: bool
+
+
+def front_page(protocol: Protocol, results: Results) -> FrontPage:
+    deciding = (clause for clause in results.clauses if not clause.informative)
+    ranked = [judged for judged in worst_first(deciding) if judged.cell.verdict != "PASS"]
+    blockers, behind_map = results.blockers[:_MOST_BLOCKERS], _behind_map(results, ranked)
+    solved = sum(point.solved_for is not None for point in results.operating_points)
+    free = _FREE_LINES - 2 * (len(protocol.title) // 52) - (7 if behind_map else 0) - (2.5 + solved if solved else 0)
+    free -= sum(_lines(blocker.text, 95) for blocker in blockers) + 1.5 * (len(results.blockers) > len(blockers))
+    free -= 2 * bool(blockers or ranked)
+
+    def lines_of(reasons: list[Judged]) -> float:
+        sentences = (f"{clause.id} {cell_sentence(clause, cell, protocol.decision.rule)}" for clause, cell in reasons)
+        return sum(_lines(sentence, 95) for sentence in sentences) + 1.5 * (len(reasons) < len(ranked))
+
+    candidates = (leading(ranked, most) for most in range(_MOST_REASONS, 1, -1))
+    reasons = next((reasons for reasons in candidates if lines_of(reasons) <= free), ranked[:1])
+    free -= lines_of(reasons)
+    table = 3.5 + sum(_lines(short_quantity(clause) + " " * 32 * clause.informative, 52) for clause in results.clauses)
+    return FrontPage(blockers, reasons, len(ranked) - len(reasons), behind_map, table <= free, free >= 0)
+
+
+def _behind_map(results: Results, ranked: list[Judged]) -> Judged | None:
+    if not results.summary or (results.summary.map50 or 0) < HIGH_MAP:
+        return None
+    return next((one for one in ranked if one.cell.verdict == "FAIL" and one.clause.metric == "recall"), None)
+
+
+def _lines(text: str, width: int) -> float:
+    """Of one table row, with its padding."""
+    return math.ceil(len(text) / width) + 0.5
