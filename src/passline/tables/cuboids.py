@@ -1,9 +1,59 @@
-"""3D boxes, brought into the one frame that passline uses."""
+"""3D boxes, checked and brought into the one frame that passline uses."""
+
+import numpy as np
 
 from passline.base.arrays import Floats, Ints
+from passline.base.errors import Refusal
 from passline.tables.model import Frames
-from passline.tables.records import Records
+from passline.tables.records import LARGEST_COORDINATE, Records, first_where
+
+POSE = ("ego_x", "ego_y", "ego_z", "ego_yaw")
+"""The frame attributes that place the vehicle in the world, in metres and radians."""
 
 
 def vehicle_cuboids(records: Records, frames: Frames, frame_rows: Ints) -> Floats | None:
-    return records.cuboid
+    """A row may be all NaN where the record has a 2D box instead."""
+    if records.cuboid is None:
+        return None
+    cuboid = np.array(records.cuboid, np.float64, order="C")
+    absent = np.isnan(cuboid).all(axis=1) & (records.box is not None)
+    if (row := first_where(~absent & ~(np.abs(cuboid) <= LARGEST_COORDINATE).all(axis=1))) is not None:
+        raise Refusal(
+            f"{records.locate(row)}: the 3D box ({_in_words(cuboid[row])}) is not seven finite numbers "
+            f"(up to {LARGEST_COORDINATE:,.0f}). Correct the program that wrote it."
+        )
+    if (row := first_where((cuboid[:, 3:6] < 0).any(axis=1))) is not None:
+        raise Refusal(
+            f"{records.locate(row)}: the 3D box ({_in_words(cuboid[row])}) has a negative size. Correct it, or check "
+            "the order of the values."
+        )
+    if records.cuboid_frame == "world":
+        pose = _poses(records, frames, frame_rows)
+        cuboid[:, :3] -= pose[:, :3]
+        cuboid[:, 0], cuboid[:, 1] = turned(cuboid[:, 0], cuboid[:, 1], -pose[:, 3])
+        cuboid[:, 6] -= pose[:, 3]
+    return cuboid
+
+
+def turned(x: Floats, y: Floats, angle: Floats) -> tuple[Floats, Floats]:
+    """About the origin, from x towards y."""
+    cos, sin = np.cos(angle), np.sin(angle)
+    return cos * x - sin * y, sin * x + cos * y
+
+
+def _poses(records: Records, frames: Frames, rows: Ints) -> Floats:
+    columns = [frames.attributes.get(name) for name in POSE]
+    pose = np.column_stack([own.numbers()[rows] if own else np.full(rows.size, np.nan) for own in columns])
+    known = np.abs(pose) <= LARGEST_COORDINATE
+    if (row := first_where(~known.all(axis=1))) is not None:
+        raise Refusal(
+            f"{records.locate(row)}: the 3D box is in world coordinates, but frame {frames.id_at(rows[row])} has no "
+            f"number for {POSE[int(known[row].argmin())]}. Give the vehicle's pose in each frame as the columns "
+            f"{', '.join(POSE)} of --frames."
+        )
+    return pose
+
+
+def _in_words(cuboid: Floats) -> str:
+    names = ("x", "y", "z", "length", "width", "height", "yaw")
+    return ", ".join(f"{name} {value:g}" for name, value in zip(names, cuboid.tolist(), strict=True))

@@ -1,23 +1,27 @@
 """What a toolkit for 3D boxes has beyond the others, and the pieces that the three of them share."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import TypeAlias
 
 import numpy as np
 
 from passline.base.arrays import NO_ROW, Floats, Ints, Mask
-from passline.base.errors import Refusal, counted
+from passline.base.errors import Refusal, counted, some_of
 from passline.geometry.measure import Measure
 from passline.matching.candidates import Contest, Shard
 from passline.matching.greedy import Assignment, Lanes
 from passline.metrics.integration import Integration
 from passline.tables.columns import fold
 from passline.tables.model import Boxes, Detections, Frames, Labels, Objects
-from passline.toolkits.toolkit import Roles, Toolkit
+from passline.toolkits.summaries import Statistics, own_roles
+from passline.toolkits.toolkit import Figures, Roles, Toolkit
 
 AssignAt: TypeAlias = Callable[[Sequence[Shard], Lanes, Floats, float], Assignment]
 ApOf: TypeAlias = Callable[[Sequence[Shard], Lanes, Floats, Mask, Mask], float | None]
+
+POINTS = ("points", "num_lidar_points_in_box", "num_pts")
+"""The attribute that counts a label's sensor points, by its name here, at Waymo and in nuScenes."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -37,13 +41,40 @@ class SpatialToolkit(Toolkit):
     that are false positives if unmatched. The other objects are matched too, but are neither hit nor miss.
     """
 
-    def cuboid_contest(self, labels: Labels, detections: Detections, roles: Roles) -> Contest:
-        whole = self.contest(labels, detections, roles)
-        return replace(whole, object_box=cuboids_of(labels.objects), detection_box=cuboids_of(detections))
 
-    def require_own(self, integration: Integration) -> None:
-        if integration.name != self.integration.name:
-            raise Refusal(f"{self.name} has an integration of its own ({self.integration.name}). Name no other.")
+@dataclass(frozen=True, kw_only=True)
+class Summary:
+    """A toolkit's figures, in rows of its own choosing."""
+
+    stats: Statistics
+    rows: Mapping[str, Statistics]
+    counts: Mapping[str, int]
+    notes: Iterable[str]
+
+
+def summarising(
+    summarise: Callable[[Toolkit, Labels, Detections], Summary],
+) -> Callable[[Toolkit, Labels, Detections, Integration], Figures]:
+    def figures(toolkit: Toolkit, labels: Labels, detections: Detections, integration: Integration) -> Figures:
+        if integration.name != toolkit.integration.name:
+            raise Refusal(f"{toolkit.name} has its own integration ({toolkit.integration.name}). Name no other.")
+        own = summarise(toolkit, labels, detections)
+        sizes = {"frames": len(labels.frames), "labels": len(labels.objects), "detections": len(detections)}
+        return Figures(
+            toolkit=toolkit.name,
+            integration=integration.name,
+            stats=own.stats,
+            per_class=own.rows,
+            counts={**sizes, **own.counts},
+            notes=tuple(own.notes),
+        )
+
+    return figures
+
+
+def cuboid_contest(toolkit: Toolkit, labels: Labels, detections: Detections) -> Contest:
+    whole = toolkit.contest(labels, detections, own_roles(toolkit, labels.objects))
+    return replace(whole, object_box=cuboids_of(labels.objects), detection_box=cuboids_of(detections))
 
 
 def own_integration(name: str) -> Integration:
@@ -61,9 +92,22 @@ def numbers_of(rows: Boxes | Frames, attribute: str) -> Floats:
     return np.full(len(rows), np.nan) if column is None else column.numbers()
 
 
+def points_in(boxes: Boxes) -> Floats:
+    """The sensor points in each box; NaN where the data does not say."""
+    return numbers_of(boxes, next((name for name in POINTS if name in boxes.attributes), POINTS[0]))
+
+
 def class_places(names: Sequence[str], boxes: Boxes, places: dict[str, int]) -> Ints:
     """Each box's place among a toolkit's own classes, given by folded name, or NO_ROW."""
     return np.array([places.get(fold(name), NO_ROW) for name in names], np.int32)[boxes.category]
+
+
+def require_classes(labels: Labels, places: Ints, names: Iterable[str], toolkit: str) -> None:
+    if places.size and (places == NO_ROW).all():
+        raise Refusal(
+            f"{labels.source}: {toolkit} scores the classes {some_of(names, 10)}, and these labels have "
+            f"{some_of(labels.classes)}. Rename the classes, or use a protocol, which may name any class."
+        )
 
 
 def require_cuboids(boxes: Boxes, needed: Mask, frames: Frames, source: str, toolkit: str) -> None:
@@ -76,7 +120,7 @@ def require_cuboids(boxes: Boxes, needed: Mask, frames: Frames, source: str, too
 
 def roles_without_empty(objects: Objects, excluded: Mask) -> Roles:
     """Labels with no sensor points are deleted. Crowds are regions."""
-    empty = numbers_of(objects, "points") == 0
+    empty = points_in(objects) == 0
     return Roles(set_aside=empty | objects.crowd, absent=empty, reusable=objects.crowd, is_region=objects.crowd)
 
 

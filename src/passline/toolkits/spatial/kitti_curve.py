@@ -1,0 +1,103 @@
+"""KITTI's curve: up to 41 score thresholds, taken from a first matching, and a new matching at each."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from passline.base.arrays import Bits, Floats, Ints, Mask
+from passline.base.compiled import kernel
+from passline.matching.candidates import Shard
+from passline.matching.greedy import Lanes
+from passline.matching.kitti import Pairs, choose, qualifying_pairs
+
+SLOTS = 41
+SAMPLINGS = {"R40": slice(1, None), "R11": slice(None, None, 4)}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Cell:
+    """Who counts, by row of the labels and of the detections."""
+
+    counted: Mask
+    small: Mask
+    """Detections that a label takes only for want of another, and that are neither hit nor false positive."""
+    chargeable: Mask
+    """Detections that are false positives if they stay unmatched."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Counts:
+    """At each of some score thresholds."""
+
+    thresholds: Floats
+    hits: Ints
+    false: Ints
+    misses: Ints
+    similarity: Floats
+    """Summed over the hits."""
+
+    def slots(self, numerator: Floats | Ints) -> Floats:
+        """Precision, raised to the best that follows it. Slots go by position, whatever recall was reached."""
+        slots = np.zeros(SLOTS)
+        slots[: self.thresholds.size] = numerator / np.maximum(self.hits + self.false, 1)
+        return np.maximum.accumulate(slots[::-1])[::-1]
+
+
+def sampled_thresholds(pairs: Pairs, cell: Cell, score: Floats) -> Floats:
+    """For these, each label takes the detection with the highest score, which has the earliest turn."""
+    taken = choose(pairs, [], np.ones(pairs.detections.size, np.uint64)) != 0
+    rows = pairs.rows[taken & cell.counted[pairs.label]]
+    falling = -np.sort(-score[rows[~cell.small[rows]]])
+    kept = np.empty(falling.size)
+    return kept[: _sample(falling, int(cell.counted.sum()), kept)]
+
+
+def counts_at(thresholds: Floats, pairs: Pairs, cell: Cell, score: Floats, similarity: Floats | None = None) -> Counts:
+    """`thresholds` fall, and are under 64. `similarity` is each pair's."""
+    rows, scores = pairs.rows, score[pairs.detections]
+    small, counted = cell.small[rows], cell.counted[pairs.label]
+    first_lane = np.searchsorted(-thresholds, -scores)
+    preferences = [np.where(small, np.inf, -pairs.closeness), rows]
+    taken = choose(pairs, preferences, ~np.uint64(0) << first_lane.astype(np.uint64))
+    chargeable = cell.chargeable[pairs.detections] & ~pairs.on_region
+    hit = counted & ~small
+    sums = np.zeros((4, thresholds.size))
+    alike = hit * (0.0 if similarity is None else similarity)
+    _add_by_lane(taken, np.array([hit, chargeable[pairs.turn], counted, alike]), sums)
+    hits, spared, served = sums[:3].astype(np.int64)
+    charged = np.cumsum(np.bincount(first_lane[chargeable], minlength=thresholds.size))[: thresholds.size]
+    return Counts(
+        thresholds=thresholds, hits=hits, false=charged - spared, misses=cell.counted.sum() - served, similarity=sums[3]
+    )
+
+
+def ap_of(shards: Sequence[Shard], lanes: Lanes, score: Floats, counted: Mask, chargeable: Mask) -> float | None:
+    """R40, from 0 to 1."""
+    if not counted.any():
+        return None
+    pairs = qualifying_pairs(shards, lanes)
+    cell = Cell(counted=counted, small=np.zeros(score.size, bool), chargeable=chargeable)
+    counts = counts_at(sampled_thresholds(pairs, cell, score), pairs, cell, score)
+    return float(counts.slots(counts.hits)[SAMPLINGS["R40"]].mean())
+
+
+@kernel
+def _sample(falling: Floats, objects: int, kept: Floats) -> int:
+    # The target grows by repeated addition, as in the devkit: its rounding decides some ties.
+    target, count = 0.0, 0
+    for at in range(falling.size):
+        if at == falling.size - 1 or (at + 2) / objects - target >= target - (at + 1) / objects:
+            kept[count] = falling[at]
+            count += 1
+            target += 1.0 / (SLOTS - 1)
+    return count
+
+
+@kernel
+def _add_by_lane(taken: Bits, weights: Floats, sums: Floats) -> None:
+    for pair in range(taken.size):
+        for lane in range(sums.shape[1]):
+            if (taken[pair] >> np.uint64(lane)) & np.uint64(1):
+                for kind in range(sums.shape[0]):
+                    sums[kind, lane] += weights[kind, pair]
