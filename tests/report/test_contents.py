@@ -8,7 +8,7 @@ import yaml
 from report.documents import MANIFEST, PROTOCOL, changed, evaluate, markup, parsed, review, visible
 
 from passline import api
-from passline.acceptance.results import Attempt, BuildFacts, Series
+from passline.acceptance.results import Attempt, BuildFacts, Finding, Series
 from passline.metrics.bounds import KNOWN_LIMITS
 from passline.report.manifest import facts_of
 from passline.report.markup import agreement_html
@@ -76,6 +76,28 @@ def test_the_build_and_earlier_attempts_are_named(results):
     assert "9,000 compared with the test set" in text
     assert "Attempt 3 in the holder’s log. Earlier: FAIL, UNFINISHED." in text
     assert "11 × FAIL" in visible(markup(changed(results, attempt=Attempt(number=12, earlier=("FAIL",) * 11))))
+
+
+def test_findings_that_do_not_fit_page_one_get_a_section(results):
+    findings = tuple(Finding(code="thin", text=f"Finding number {at}.", clause="C1") for at in range(30))
+    front, _, rest = markup(changed(results, findings=findings[:1])).partition("<nav>")
+    assert "Finding number 0." in front
+    assert "Points to note" not in rest
+    assert markup(changed(results, findings=findings)).count("Finding number") == 30
+    assert "and 20 more of this kind" in markup(changed(results, findings=findings), paged=True)
+
+
+def test_unplaced_false_positives_are_counted(results):
+    clause = results.clauses[1]
+    cell = changed(clause.cells[0], counts=clause.cells[0].counts | {"unplaced": 1234})
+    clauses = (results.clauses[0], changed(clause, cells=(cell,)))
+    assert "count against every member: 1,234." in visible(markup(changed(results, clauses=clauses)))
+
+
+def test_miss_rate_curves_are_drawn_on_log_axes(results):
+    cell = changed(results.clauses[1].cells[0], curve=Series(x=(0, 0.01, 0.1, 50), y=(1, 0.1, 0.01, 0)))
+    source = markup(changed(results, clauses=(changed(results.clauses[1], cells=(cell,)),)))
+    assert 'points="42,8 84,78 126,148"' in source
 
 
 def test_requirements_form_a_tree():

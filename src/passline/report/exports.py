@@ -72,8 +72,9 @@ def clauses_csv(protocol: Protocol, results: Results) -> bytes:
         for clause, cell in cells
     ]
     text = io.StringIO()
-    lines = [*(row.keys() for row in rows[:1]), *(row.values() for row in rows)]
-    csv.writer(text).writerows(map(_inert, line) for line in lines)
+    writer = csv.writer(text)
+    writer.writerows(map(_inert, row) for row in rows[:1])
+    writer.writerows(map(_inert, row.values()) for row in rows)
     return text.getvalue().encode("utf-8-sig")
 
 

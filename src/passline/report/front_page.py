@@ -11,7 +11,7 @@ from passline.report.wording import cell_sentence, short_quantity
 HIGH_MAP = 0.75
 """From this mAP50 on, a reader will ask how a recall clause can fail."""
 
-_FREE_LINES = 25.0
+_FREE_LINES = 27.0
 """What the verdict, the facts and the contents leave."""
 _MOST_BLOCKERS = 3
 _MOST_REASONS = 10
@@ -25,6 +25,8 @@ class FrontPage:
     more_reasons: int
     behind_map: Judged | None
     """The worst failed recall cell, where a high mAP would lead a reader to expect a pass."""
+    lists_findings: bool
+    """It holds every blocker and finding, so they need no section."""
     lists_clauses: bool
     fits: bool
 
@@ -45,8 +47,13 @@ def front_page(protocol: Protocol, results: Results) -> FrontPage:
     candidates = (leading(ranked, most) for most in range(_MOST_REASONS, 1, -1))
     reasons = next((reasons for reasons in candidates if lines_of(reasons) <= free), ranked[:1])
     free -= lines_of(reasons)
+    notes = 2 + sum(_lines(finding.text, 110) for finding in results.findings) if results.findings else 0
+    lists_findings = blockers == results.blockers and notes <= free
+    free -= notes * lists_findings
     table = 3.5 + sum(_lines(short_quantity(clause) + " " * 32 * clause.informative, 52) for clause in results.clauses)
-    return FrontPage(blockers, reasons, len(ranked) - len(reasons), behind_map, table <= free, free >= 0)
+    return FrontPage(
+        blockers, reasons, len(ranked) - len(reasons), behind_map, lists_findings, table <= free, free >= 0
+    )
 
 
 def _behind_map(results: Results, ranked: list[Judged]) -> Judged | None:

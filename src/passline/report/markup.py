@@ -1,15 +1,16 @@
 """Fills the templates. Every value is escaped, and ids are numbers, so users' text stays text."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache
 
 import jinja2
 
+from passline.acceptance.measures.registry import METRICS
 from passline.acceptance.results import Results, Review
 from passline.base.bundled import bundled
 from passline.base.errors import counted, shorten
 from passline.metrics.bounds import KNOWN_LIMITS
-from passline.protocol.conditions import in_words
 from passline.protocol.schema import Protocol
 from passline.report import axes, outline, terms, wording
 from passline.report.front_page import front_page
@@ -32,7 +33,7 @@ _ON_PAPER = Room(cells=80, curves=9, findings_of_a_kind=10, coverage_rows=24)
 def report_html(protocol: Protocol, results: Results, run: RunRecord, manifest: Manifest, paged: bool) -> str:
     """With `paged`, the source of the PDF; without, `report.html`."""
     room = _ON_PAPER if paged else Room()
-    values = {"results": results, "review": None, "run": run, "manifest": manifest, "facts": results}
+    values: dict[str, object] = {"results": results, "review": None, "run": run, "manifest": manifest, "facts": results}
     values |= {"front": front_page(protocol, results), "report_id": wording.report_id(results)}
     return _fill("report.html", protocol, paged=paged, room=room, **values)
 
@@ -43,7 +44,7 @@ def agreement_html(protocol: Protocol, review: Review, manifest: Manifest, agree
 
 
 def _fill(template: str, protocol: Protocol, **values: object) -> str:
-    parts = {
+    parts: dict[str, Iterable[str]] = {
         "clause": protocol.clauses,
         "requirement": protocol.requirements,
         "class": protocol.classes,
@@ -51,6 +52,8 @@ def _fill(template: str, protocol: Protocol, **values: object) -> str:
         "table": protocol.measurements,
     }
     ids = {kind: {name: f"{kind}-{at}" for at, name in enumerate(names, 1)} for kind, names in parts.items()}
+    bounds = {METRICS[clause.metric].bound(protocol, clause) for clause in protocol.clauses.values()}
+    values["known_limits"] = [text for kind, text in KNOWN_LIMITS.items() if kind in bounds]
     return wording.printable(_environment().get_template(template).render(protocol=protocol, ids=ids, **values).strip())
 
 
@@ -61,7 +64,7 @@ def _environment() -> jinja2.Environment:
         autoescape=True,
         undefined=jinja2.StrictUndefined,
     )
-    environment.globals.update(axes=axes, outline=outline, terms=terms, wording=wording, known_limits=KNOWN_LIMITS)
+    environment.globals.update(axes=axes, outline=outline, terms=terms, wording=wording)
     environment.filters.update(
         number="{:,}".format,
         share=lambda value: wording.rounded(value, is_share=True),
@@ -69,6 +72,5 @@ def _environment() -> jinja2.Environment:
         capital=wording.capital,
         counted=counted,
         shorten=shorten,
-        in_words=in_words,
     )
     return environment

@@ -1,9 +1,12 @@
 """The terms of a protocol as text. They are read from its schema, so a key cannot be agreed without being shown."""
 
+import re
 from itertools import pairwise
 
 from pydantic import BaseModel
 
+from passline.protocol.conditions import Condition, in_words
+from passline.protocol.schema import Protocol
 from passline.protocol.values import Amount
 from passline.report.wording import exact
 
@@ -32,6 +35,12 @@ def value_text(value: object) -> str:
         case tuple():
             return ", ".join(map(value_text, value))
     return str(value)
+
+
+def condition_text(protocol: Protocol, condition: Condition) -> str:
+    """Where there are only measurement tables, a frame is a row."""
+    owner = "frame." if protocol.classes else "row."
+    return in_words({re.sub(r"^frame\.", owner, attribute): test for attribute, test in condition.items()})
 
 
 def overlaps_text(overlaps: tuple[float, ...]) -> str:

@@ -85,8 +85,10 @@ def ratio_text(clause: ClauseResult, cell: Cell) -> str | None:
         alarms = cell.counts.get("alarms")
         return None if alarms is None else counted(alarms, "false alarm")
     count, total = cell.ratio
+    if clause.metric == "rate":
+        return short_counts(clause, cell)
     events, is_rate, exposure = clause.counted.partition(" in ")
-    if is_rate and not clause.is_share and clause.metric != "rate":
+    if is_rate and not clause.is_share:
         return f"{counted(count, events.removesuffix('s'))} in {counted(total, exposure.removesuffix('s'))}"
     return f"{count:,} of {total:,} {clause.counted}".strip()
 
