@@ -1,6 +1,6 @@
-"""`metrics`: a toolkit's own figures, with no protocol."""
+"""`metrics`: a toolkit's own figures, with no protocol. And `toolkits`, which lists them."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from passline.acceptance.plausibility import check_fit
@@ -11,11 +11,15 @@ from passline.formats.sources import Source
 from passline.metrics.integration import INTEGRATIONS
 from passline.tables.building import build_detections
 from passline.tables.records import Reading
-from passline.toolkits.registry import find_toolkit
-from passline.toolkits.toolkit import Figures
+from passline.toolkits.registry import behaviours, find_toolkit
+from passline.toolkits.toolkit import Behaviour, Figures, Toolkit
 
 
-@refusing_os_errors()
+def toolkits() -> tuple[Behaviour, ...]:
+    """Every behaviour that a protocol can pin, with its versions and rules."""
+    return behaviours()
+
+
 def metrics(
     labels: Source,
     detections: Source,
@@ -28,14 +32,45 @@ def metrics(
     detections_as: Reading | None = None,
 ) -> Figures:
     """What `toolkit`, such as "pycocotools 2.0.11", prints for these files, with its own cap and integration."""
-    chosen = find_toolkit(toolkit, settings)
+    chosen = [find_toolkit(toolkit, settings)]
+    return _measure(chosen, integration, labels, detections, frames, labels_as, detections_as or Reading())[0]
+
+
+def metrics_by_toolkit(
+    labels: Source,
+    detections: Source,
+    *,
+    integration: str | None = None,
+    frames: Source | None = None,
+    labels_as: Reading | None = None,
+    detections_as: Reading | None = None,
+) -> dict[str, Figures]:
+    """The same under every behaviour for 2D boxes, each by its latest release. The files are read once."""
+    chosen = [find_toolkit(own.pinned) for own in behaviours() if own.side_by_side]
+    every = _measure(chosen, integration, labels, detections, frames, labels_as, detections_as or Reading())
+    return {figures.toolkit: figures for figures in every}
+
+
+@refusing_os_errors()
+def _measure(
+    chosen: Sequence[Toolkit],
+    integration: str | None,
+    labels: Source,
+    detections: Source,
+    frames: Source | None,
+    labels_as: Reading | None,
+    reading: Reading,
+) -> list[Figures]:
     if integration is not None and integration not in INTEGRATIONS:
         raise Refusal(f"'{integration}' is not an integration method. {choices(integration, INTEGRATIONS)}")
-    reading = detections_as or Reading()
-    truth = open_labels(labels, frames, labels_as, {"file_name", "width", "height", *chosen.label_attributes}).labels
-    records = sources.read_detections(detections, reading, chosen.detection_attributes)
+    wanted = {"file_name", "width", "height", *(name for own in chosen for name in own.label_attributes)}
+    truth = open_labels(labels, frames, labels_as, wanted).labels
+    records = sources.read_detections(
+        detections, reading, {name for own in chosen for name in own.detection_attributes}
+    )
     found = build_detections(records, truth, reading)
-    doubts = check_fit(truth, found, reading.box_layout or records.layout)
+    doubts = [doubt.text for doubt in check_fit(truth, found, reading.box_layout or records.layout)]
     del records
-    figures = chosen.summarise(chosen, truth, found, INTEGRATIONS[integration] if integration else chosen.integration)
-    return replace(figures, notes=(*(doubt.text for doubt in doubts), *figures.notes))
+    other = INTEGRATIONS[integration] if integration else None
+    every = (own.summarise(own, truth, found, other or own.integration) for own in chosen)
+    return [replace(figures, notes=(*doubts, *figures.notes)) for figures in every]

@@ -1,6 +1,7 @@
 """The log-average miss rate, as the Caltech pedestrian toolbox matches and averages."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 import numpy as np
 
@@ -10,8 +11,10 @@ from passline.matching.greedy import Greedy
 from passline.metrics.integration import INTEGRATIONS, Integration
 from passline.metrics.miss_rate import log_average_miss_rate
 from passline.tables.model import Detections, Labels, Objects
-from passline.toolkits.summaries import figures_of, flagged, mean, own_roles, ranked_classes, tie_notes
+from passline.toolkits.summaries import FLAGS, RankedClass, Statistics, class_means, flagged, match
 from passline.toolkits.toolkit import Behaviour, Figures, Roles, Toolkit
+
+_FIGURE = "log_average_miss_rate"
 
 BEHAVIOURS = (
     Behaviour(
@@ -39,7 +42,7 @@ def release(name: str, version: str, settings: Mapping[str, str]) -> Toolkit | N
         integration=INTEGRATIONS["all-point"],
         roles=_roles,
         summarise=_summarise,
-        label_attributes=("ignore",),
+        label_attributes=FLAGS,
     )
 
 
@@ -50,16 +53,12 @@ def _roles(objects: Objects, excluded: Mask) -> Roles:
 
 
 def _summarise(toolkit: Toolkit, labels: Labels, detections: Detections, integration: Integration) -> Figures:
-    roles = own_roles(toolkit, labels.objects)
-    classes = ranked_classes(toolkit, labels, detections, roles, (0.5,))
-    rates = [log_average_miss_rate(own.curve(0), len(labels.frames)) if own.objects else None for own in classes]
-    return figures_of(
-        toolkit,
-        integration,
-        labels,
-        detections,
-        stats={"log_average_miss_rate": mean(rates)},
-        per_class=[{"log_average_miss_rate": rate} for rate in rates],
-        counts={"regions": int(roles.set_aside.sum())},
-        notes=tie_notes(own.order_matters for own in classes),
-    )
+    def measure(ranked: RankedClass) -> Statistics:
+        return {_FIGURE: log_average_miss_rate(ranked.curve(0), len(labels.frames)) if ranked.objects else None}
+
+    matching = match(toolkit, labels, detections, (0.5,))
+    per_class, remarks = matching.each_class(measure)
+    if integration is not toolkit.integration:
+        remarks = remarks.adding([f"A miss rate is no AP, so {integration.name} integration has no effect on it."])
+    figures = matching.figures(integration, remarks, class_means(per_class, {_FIGURE: _FIGURE}), per_class)
+    return replace(figures, integration="log-average")

@@ -1,30 +1,51 @@
-"""COCO box evaluation, as pycocotools does it with its default parameters."""
+"""COCO box evaluation, as pycocotools does it with its default parameters, and as its faster copies do."""
 
-import math
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 import numpy as np
 
-from passline.base.arrays import Bits, Floats, Ints, Mask
-from passline.base.compiled import in_threads
+from passline.base.arrays import Bits, Floats, Mask
 from passline.base.errors import counted
 from passline.geometry.rectangles import IOU
-from passline.matching.candidates import find_candidates
-from passline.matching.greedy import Greedy, Lanes, assign
-from passline.matching.ordering import places_in_class
+from passline.matching.greedy import Greedy
 from passline.metrics.curves import curve_in_lane
 from passline.metrics.integration import INTEGRATIONS, Integration
 from passline.tables.model import Detections, Labels, Objects
+from passline.toolkits.summaries import FLAGS, RankedClass, match, mean
 from passline.toolkits.toolkit import Behaviour, Figures, Roles, Toolkit
 
-THRESHOLDS = np.linspace(0.5, 0.95, 10)
+CAP = 100
+_CAPS = (1, 10, CAP)
 _SIZES = {"": (0, 1e10), "s": (0, 32**2), "m": (32**2, 96**2), "l": (96**2, 1e10)}
-_CAPS = (1, 10, 100)
-_TEN_LANES = (1 << THRESHOLDS.size) - 1
-_VERSIONS = {"pycocotools": ("2.0.11",)}
+_TEN_LANES = (1 << 10) - 1
 
-BEHAVIOURS = (Behaviour(name="pycocotools", versions="2.0.11", example="2.0.11", rules={}),)
+_VERSIONS = {
+    "pycocotools": ("2.0.8", "2.0.9", "2.0.10", "2.0.11"),
+    "faster-coco-eval": ("1.6.7", "1.6.8", "1.7.0", "1.7.1", "1.7.2", "1.8.0", "1.8.1"),
+    "hotcoco": ("1.0.0", "1.0.1", "1.1.0", "1.2.0", "1.2.1", "1.3.0"),
+    "ultrafast-pycocotools": ("0.1.14",),
+}
+"""Each has passed tests/toolkits/test_originals.py."""
+
+_RULES = {
+    "Overlap": "IoU, with no extra pixel.",
+    "Matching": "By falling score, each detection takes the best label that is still free.",
+    "Set aside": "A crowd absorbs any number of detections that lie inside it. The flags ignore and difficult have no "
+    "effect.",
+    "Cap": f"{CAP} detections of a class in a frame. In a run, the protocol's max_detections replaces it.",
+    "AP": "101-point: the mean of the best precision at or beyond each recall of 0, 0.01 ... 1.",
+}
+
+BEHAVIOURS = tuple(
+    Behaviour(
+        name=name,
+        versions=", ".join(versions),
+        example=versions[-1],
+        rules=_RULES if name == "pycocotools" else {"Rules": "Those of pycocotools, with the same figures."},
+    )
+    for name, versions in _VERSIONS.items()
+)
 
 
 def release(name: str, version: str, settings: Mapping[str, str]) -> Toolkit | None:
@@ -35,22 +56,29 @@ def release(name: str, version: str, settings: Mapping[str, str]) -> Toolkit | N
         measure=IOU,
         greedy=Greedy(second_choice=True, later_label_wins=True),
         integration=INTEGRATIONS["101-point"],
-        roles=_roles,
+        roles=with_crowds,
         summarise=_summarise,
-        label_attributes=("area", "id", "ignore"),
-        cap=_CAPS[-1],
-        limit=_limit,
+        label_attributes=("area", "id", *FLAGS),
+        cap=CAP,
+        limit=grid_limit,
     )
 
 
-def _limit(iou: float) -> float:
+def grid_limit(iou: float) -> float:
     """Its grid holds 0.9 one float step low, and it lowers a threshold of 1."""
-    return float(THRESHOLDS[8]) if iou == 0.9 else min(iou, 1 - 1e-10)
+    return float(np.linspace(0.5, 0.95, 10)[8]) if iou == 0.9 else min(iou, 1 - 1e-10)
 
 
-def _roles(objects: Objects, excluded: Mask) -> Roles:
+def with_crowds(objects: Objects, excluded: Mask) -> Roles:
     crowd = objects.crowd
     return Roles(set_aside=crowd, absent=np.zeros_like(crowd), reusable=crowd, is_region=crowd)
+
+
+def label_areas(objects: Objects) -> Floats:
+    """As the labels state them, or else width times height."""
+    derived = objects.box[:, 2] * objects.box[:, 3]
+    stated = objects.attributes["area"].numbers() if "area" in objects.attributes else derived
+    return np.where(np.isnan(stated), derived, stated)
 
 
 @dataclass(frozen=True)
@@ -59,65 +87,29 @@ class _ClassFigures:
     """By size range, at each threshold; only ranges that have labels."""
     recall: dict[str, float]
     """By size range, and by cap."""
-    cut: int
-    order_matters: bool
 
 
 def _summarise(toolkit: Toolkit, labels: Labels, detections: Detections, integration: Integration) -> Figures:
     objects = labels.objects
-    roles = toolkit.roles(objects, np.zeros(len(objects), bool))
-    contest = toolkit.contest(labels, detections, roles)
-    stated = objects.attributes["area"].numbers() if "area" in objects.attributes else np.full(len(objects), np.nan)
-    ignored = _outside_sizes(np.where(np.isnan(stated), objects.box[:, 2] * objects.box[:, 3], stated))
-    ignored[roles.set_aside] = ~np.uint64(0)
-    lanes = Lanes(
-        limits=THRESHOLDS[np.newaxis],
-        rule_of_object=np.zeros(len(objects), np.int32),
-        ignored=ignored,
-        reusable=roles.reusable,
-        copies=len(_SIZES),
-    )
-    matched = assign(
-        find_candidates(contest, toolkit.measure, THRESHOLDS[0], toolkit.greedy.later_label_wins), toolkit.greedy, lanes
-    )
-    rows = matched.detections
-    places = places_in_class(detections.frame[rows], detections.category[rows], contest.classes)
+    matching = match(toolkit, labels, detections, copies=len(_SIZES), ignored=_outside_sizes(label_areas(objects)))
     area = detections.box[:, 2] * detections.box[:, 3]
-    ranked = toolkit.rank_classes(contest, rows)
+    counts_in = {size: (matching.lanes.ignored >> np.uint64(at * 10)) & 1 == 0 for at, size in enumerate(_SIZES)}
     totals = {
-        size: np.bincount(objects.category[(ignored >> np.uint64(at * 10)) & 1 == 0], minlength=contest.classes)
-        for at, size in enumerate(_SIZES)
+        size: np.bincount(objects.category[counts], minlength=len(detections.classes))
+        for size, counts in counts_in.items()
     }
 
-    def measure(category: int) -> _ClassFigures:
-        kept = ranked[category][places[ranked[category]] < _CAPS[-1]]
-        hit, score = matched.hit[kept], detections.score[rows[kept]]
-        false = ~(hit | matched.absorbed[kept] | _outside_sizes(area[rows[kept]]))
-        sizes = {size: int(total[category]) for size, total in totals.items()}
-        ap, recall = _by_size(toolkit, integration, hit, false, sizes)
-        recall |= _recall_by_cap(hit, places[kept], sizes[""])
-        tied = np.flatnonzero(score[1:] == score[:-1])
-        order_matters = bool((hit[tied] & false[tied + 1] | false[tied] & hit[tied + 1]).any())
-        return _ClassFigures(ap, recall, ranked[category].size - kept.size, order_matters)
+    def measure(ranked: RankedClass) -> _ClassFigures:
+        sizes = {size: int(total[ranked.category]) for size, total in totals.items()}
+        false = ranked.false & ~_outside_sizes(area[ranked.rows])
+        ap, recall = _by_size(toolkit, integration, ranked.hit, false, sizes)
+        return _ClassFigures(ap, recall | _recall_by_cap(ranked, sizes[""]))
 
-    classes = in_threads(measure, range(contest.classes))
-    cut = sum(own.cut for own in classes)
-    return Figures(
-        toolkit=toolkit.name,
-        integration=integration.name,
-        stats=_twelve_statistics(classes),
-        per_class={
-            name: _average_precisions([own]) for name, own in zip(distinct(detections.classes), classes, strict=True)
-        },
-        counts={"frames": contest.frames, "labels": len(objects), "detections": len(detections), "cut_by_cap": cut},
-        notes=tuple(_notes(objects, int(np.isnan(stated).sum()), cut, any(own.order_matters for own in classes))),
-    )
-
-
-def distinct(names: Iterable[str]) -> list[str]:
-    """Two classes may share a name; their figures must not overwrite each other."""
-    seen: dict[str, int] = {}
-    return [name if seen.setdefault(name, at) == at else f"{name} ({at + 1})" for at, name in enumerate(names)]
+    classes, remarks = matching.each_class(measure)
+    stats = _twelve_statistics(classes)
+    per_class = [_average_precisions([own]) for own in classes]
+    remarks = remarks.adding(_notes(objects))
+    return matching.figures(integration, remarks, stats, per_class, map50=stats["AP50"], map50_95=stats["AP"])
 
 
 def _outside_sizes(area: Floats) -> Bits:
@@ -140,49 +132,36 @@ def _by_size(
     return ap, recall
 
 
-def _recall_by_cap(hit: Bits, places: Ints, objects: int) -> dict[str, float]:
-    hits = np.bincount(places, np.bitwise_count(hit & np.uint64(_TEN_LANES)))
+def _recall_by_cap(ranked: RankedClass, objects: int) -> dict[str, float]:
+    hits = np.bincount(ranked.place, np.bitwise_count(ranked.hit & np.uint64(_TEN_LANES)))
     return {str(cap): float(hits[:cap].sum()) / (10 * objects) for cap in _CAPS if objects}
 
 
 def _average_precisions(classes: list[_ClassFigures]) -> dict[str, float | None]:
     lanes = [own.ap[""] for own in classes if "" in own.ap]
     return {
-        "AP": _mean(value for own in lanes for value in own),
-        "AP50": _mean(own[0] for own in lanes),
-        "AP75": _mean(own[5] for own in lanes),
+        "AP": mean(value for own in lanes for value in own),
+        "AP50": mean(own[0] for own in lanes),
+        "AP75": mean(own[5] for own in lanes),
     }
 
 
 def _twelve_statistics(classes: list[_ClassFigures]) -> dict[str, float | None]:
     return {
         **_average_precisions(classes),
-        **{f"AP{size}": _mean(value for own in classes for value in own.ap.get(size, ())) for size in "sml"},
-        **{
-            f"AR{key}": _mean(own.recall[key] for own in classes if key in own.recall)
-            for key in (*map(str, _CAPS), *"sml")
-        },
+        **{f"AP{size}": mean(value for own in classes for value in own.ap.get(size, ())) for size in "sml"},
+        **{f"AR{key}": mean(own.recall.get(key) for own in classes) for key in (*map(str, _CAPS), *"sml")},
     }
 
 
-def _mean(values: Iterable[float]) -> float | None:
-    every = list(values)
-    return math.fsum(every) / len(every) if every else None
-
-
-def _notes(objects: Objects, without_area: int, cut: int, order_matters: bool) -> Iterator[str]:
-    if cut:
-        yield f"The toolkit keeps {_CAPS[-1]} detections of a class in a frame: it cut {counted(cut, 'detection')}."
-    if without_area:
+def _notes(objects: Objects) -> Iterator[str]:
+    area = objects.attributes.get("area")
+    if without_area := int(np.isnan(area.numbers()).sum()) if area else len(objects):
         yield f"{counted(without_area, 'label')} had no area, so width times height was used."
-    if order_matters:
-        yield "Some hits and false positives have equal scores, so AP depends on the order of frames and rows."
     if "id" in objects.attributes:
         ids = objects.attributes["id"]
         if ids.equals_any(["0"]).any():
             yield "A label has id 0, which pycocotools reads as unmatched. These are its figures with ids from 1."
         rising = ids.numbers()
-        if not (rising[1:] > rising[:-1]).all() and np.bincount(ids.groups()[ids.present()]).max() > 1:
+        if not (rising[1:] > rising[:-1]).all() and np.bincount(ids.groups()[ids.present()], minlength=1).max() > 1:
             yield "Some labels share an id, which pycocotools would merge. Here each label counts on its own."
-    if "ignore" in objects.attributes and (flagged := int(objects.attributes["ignore"].equals_any(["1"]).sum())):
-        yield f"{counted(flagged, 'label')} flagged ignore counted like any other, as in the toolkit."

@@ -17,12 +17,18 @@ from passline.toolkits.toolkit import Behaviour, Toolkit
 
 _MODULES = {
     "pycocotools": "coco",
+    "faster-coco-eval": "coco",
+    "hotcoco": "coco",
+    "ultrafast-pycocotools": "coco",
+    "voc": "voc",
+    "ultralytics": "ultralytics",
+    "supervision": "supervision",
     "caltech": "caltech",
 }
 
 
 def find_toolkit(named: str, settings: Mapping[str, object] | None = None) -> Toolkit:
-    name, _, version = " ".join(named.lower().replace("==", " ").split()).partition(" ")
+    name, _, version = " ".join(named.lower().replace("==", " ").replace("_", "-").split()).partition(" ")
     if name not in _MODULES:
         raise Refusal(f"'{shorten(name)}' is not a toolkit that passline reproduces. {choices(name, _MODULES)}")
     toolkit: Toolkit | None = _module(name).release(name, version, _checked(name, settings or {}))

@@ -1,76 +1,175 @@
 """What the toolkits' own summaries share: one matching of every class, and the assembly of the figures."""
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TypeAlias
+from typing import TypeAlias, TypeVar
 
 import numpy as np
 
 from passline.base.arrays import Bits, Floats, Ints, Mask
 from passline.base.compiled import in_threads
-from passline.matching.candidates import find_candidates
-from passline.matching.greedy import Lanes, assign
+from passline.base.errors import counted
+from passline.matching.candidates import Contest, Shard, find_candidates
+from passline.matching.greedy import Assignment, Lanes, assign
+from passline.matching.ordering import places_in_class
 from passline.metrics.curves import Curve, curve_in_lane
 from passline.metrics.integration import Integration
 from passline.tables.model import Detections, Labels, Objects
 from passline.toolkits.toolkit import Figures, Roles, Toolkit
 
 Statistics: TypeAlias = Mapping[str, float | None]
+Result = TypeVar("Result")
 
 TEN_THRESHOLDS = tuple(percent / 100 for percent in range(50, 100, 5))
-EVERY_LANE = ~np.uint64(0)
+FLAGS = ("ignore", "difficult")
+"""Label attributes that some toolkits honour. The others say that they do not."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class RankedClass:
-    """One class's detections in the toolkit's order, with a lane for each threshold."""
+    """One class's detections within the cap, in the toolkit's order, with a lane for each threshold."""
 
+    category: int
+    objects: int
+    rows: Ints
+    place: Ints
+    """How many of its frame and class come before it."""
     score: Floats
     hit: Bits
     false: Bits
-    objects: int
 
     def curve(self, lane: int) -> Curve:
         return curve_in_lane(self.hit, self.false, lane, self.objects)
 
-    @property
-    def order_matters(self) -> bool:
-        """Whether a hit and a false positive have the same score."""
-        tied = np.flatnonzero(self.score[1:] == self.score[:-1])
-        return bool((self.hit[tied] & self.false[tied + 1] | self.false[tied] & self.hit[tied + 1]).any())
+
+@dataclass(frozen=True, kw_only=True)
+class Remarks:
+    """What was cut or left out, and what a reader of the figures should know."""
+
+    counts: Mapping[str, int]
+    notes: tuple[str, ...]
+
+    def adding(self, notes: Iterable[str], **counts: int) -> "Remarks":
+        return Remarks(counts={**self.counts, **counts}, notes=(*self.notes, *notes))
 
 
-def own_roles(toolkit: Toolkit, objects: Objects) -> Roles:
-    """With no protocol, so that no label is excluded."""
-    return toolkit.roles(objects, np.zeros(len(objects), bool))
+@dataclass(frozen=True, kw_only=True)
+class Matching:
+    """Every class of the data, matched with no protocol."""
+
+    toolkit: Toolkit
+    labels: Labels
+    detections: Detections
+    roles: Roles
+    contest: Contest
+    shards: list[Shard]
+    lanes: Lanes
+    assignment: Assignment
+
+    def each_class(self, measure: Callable[[RankedClass], Result]) -> tuple[list[Result], Remarks]:
+        contest, matched, cap = self.contest, self.assignment, self.toolkit.cap
+        rows = matched.detections
+        places = places_in_class(contest.detection_frame[rows], contest.detection_class[rows], contest.classes)
+        orders = self.toolkit.rank_classes(contest, rows)
+        totals = np.bincount(contest.object_class[~self.roles.set_aside], minlength=contest.classes)
+
+        def measured(category: int) -> tuple[Result, int, bool]:
+            order = orders[category]
+            kept = order if cap is None else order[places[order] < cap]
+            hit, own = matched.hit[kept], rows[kept]
+            ranked = RankedClass(
+                category=category,
+                objects=int(totals[category]),
+                rows=own,
+                place=places[kept],
+                score=contest.score[own],
+                hit=hit,
+                false=~(hit | matched.absorbed[kept]),
+            )
+            return measure(ranked), order.size - kept.size, _order_matters(ranked)
+
+        results = in_threads(measured, range(contest.classes))
+        remarks = self._remarks(sum(cut for _, cut, _ in results), any(tied for _, _, tied in results))
+        return [result for result, _, _ in results], remarks
+
+    def figures(
+        self,
+        integration: Integration,
+        remarks: Remarks,
+        stats: Statistics,
+        per_class: Sequence[Statistics],
+        *,
+        map50: float | None = None,
+        map50_95: float | None = None,
+    ) -> Figures:
+        labels, detections = self.labels, self.detections
+        sizes = {"frames": len(labels.frames), "labels": len(labels.objects), "detections": len(detections)}
+        return Figures(
+            toolkit=self.toolkit.name,
+            integration=integration.name,
+            stats=stats,
+            per_class=dict(zip(distinct(detections.classes), per_class, strict=True)),
+            counts={**sizes, **remarks.counts},
+            notes=remarks.notes,
+            map50=map50,
+            map50_95=map50_95,
+        )
+
+    def _remarks(self, cut: int, order_matters: bool) -> Remarks:
+        cap, deleted = self.toolkit.cap, int(self.roles.absent.sum())
+        notes = {
+            f"The toolkit keeps {cap} detections of a class in a frame: it cut {counted(cut, 'detection')}.": cut,
+            f"The toolkit has no crowds: {counted(deleted, 'label')} of that kind took no part, and detections "
+            "there are false positives.": deleted,
+            "Some hits and false positives have equal scores, so the figures depend on the order of frames and "
+            "rows.": order_matters,
+        }
+        for flag in FLAGS:
+            unused = int((flagged(self.labels.objects, flag) & ~self.roles.set_aside).sum())
+            notes[f"{counted(unused, 'label')} flagged {flag} counted like any other, as in the toolkit."] = unused
+        return Remarks(
+            counts={"labels_set_aside": int(self.roles.set_aside.sum()), "cut_by_cap": cut},
+            notes=tuple(note for note, applies in notes.items() if applies),
+        )
 
 
-def flagged(objects: Objects, attribute: str) -> Mask:
-    column = objects.attributes.get(attribute)
-    return column.equals_any(["1"]) if column else np.zeros(len(objects), bool)
-
-
-def ranked_classes(
-    toolkit: Toolkit, labels: Labels, detections: Detections, roles: Roles, thresholds: Sequence[float]
-) -> list[RankedClass]:
-    objects, contest = labels.objects, toolkit.contest(labels, detections, roles)
+def match(
+    toolkit: Toolkit,
+    labels: Labels,
+    detections: Detections,
+    thresholds: Sequence[float] = TEN_THRESHOLDS,
+    *,
+    copies: int = 1,
+    ignored: Bits | None = None,
+) -> Matching:
+    """The thresholds repeat `copies` times across the lanes. `ignored` has further lanes where labels do not count."""
+    objects = labels.objects
+    roles = toolkit.roles(objects, np.zeros(len(objects), bool))
+    contest = toolkit.contest(labels, detections, roles)
     lanes = Lanes(
         limits=np.array([[toolkit.limit(threshold) for threshold in thresholds]]),
         rule_of_object=np.zeros(len(objects), np.int32),
-        ignored=roles.set_aside * EVERY_LANE,
+        ignored=np.where(roles.set_aside, ~np.uint64(0), np.uint64(0) if ignored is None else ignored),
         reusable=roles.reusable,
+        copies=copies,
     )
     shards = find_candidates(contest, toolkit.measure, lanes.limits.min(), toolkit.greedy.later_label_wins)
     matched = assign(shards, toolkit.greedy, lanes)
-    totals = np.bincount(objects.category[~roles.set_aside], minlength=contest.classes)
+    return Matching(
+        toolkit=toolkit,
+        labels=labels,
+        detections=detections,
+        roles=roles,
+        contest=contest,
+        shards=shards,
+        lanes=lanes,
+        assignment=matched,
+    )
 
-    def gather(own: tuple[Ints, int]) -> RankedClass:
-        order, total = own
-        hit = matched.hit[order]
-        return RankedClass(detections.score[matched.detections[order]], hit, ~(hit | matched.absorbed[order]), total)
 
-    return in_threads(gather, zip(toolkit.rank_classes(contest, matched.detections), totals.tolist(), strict=True))
+def ten_average_precisions(toolkit: Toolkit, integration: Integration, ranked: RankedClass) -> list[float | None]:
+    return [toolkit.average_precision(ranked.curve(lane), integration) for lane in range(len(TEN_THRESHOLDS))]
 
 
 def mean(values: Iterable[float | None]) -> float | None:
@@ -79,27 +178,20 @@ def mean(values: Iterable[float | None]) -> float | None:
     return math.fsum(every) / len(every) if every else None
 
 
-def figures_of(
-    toolkit: Toolkit,
-    integration: Integration,
-    labels: Labels,
-    detections: Detections,
-    *,
-    stats: Statistics,
-    per_class: Sequence[Statistics],
-    counts: Mapping[str, int],
-    notes: Iterable[str],
-) -> Figures:
-    """`counts` has what the toolkit cut or left out."""
-    sizes = {"frames": len(labels.frames), "labels": len(labels.objects), "detections": len(detections)}
-    return Figures(
-        toolkit=toolkit.name,
-        integration=integration.name,
-        stats=stats,
-        per_class=dict(zip(distinct(detections.classes), per_class, strict=True)),
-        counts={**sizes, **counts},
-        notes=tuple(notes),
-    )
+def class_means(per_class: Sequence[Statistics], names: Mapping[str, str]) -> dict[str, float | None]:
+    """`names` maps each mean to its figure of a class. Classes without labels are left out."""
+    return {name: mean(own[figure] for own in per_class) for name, figure in names.items()}
+
+
+def flagged(objects: Objects, attribute: str) -> Mask:
+    column = objects.attributes.get(attribute)
+    return column.equals_any(["1"]) if column else np.zeros(len(objects), bool)
+
+
+def without_crowds(objects: Objects, excluded: Mask) -> Roles:
+    """The roles under a toolkit that knows ordinary labels only, so that converters delete crowds."""
+    none = np.zeros(len(objects), bool)
+    return Roles(set_aside=objects.crowd, absent=objects.crowd, reusable=none, is_region=none)
 
 
 def distinct(names: Iterable[str]) -> list[str]:
@@ -108,6 +200,7 @@ def distinct(names: Iterable[str]) -> list[str]:
     return [name if seen.setdefault(name, at) == at else f"{name} ({at + 1})" for at, name in enumerate(names)]
 
 
-def tie_notes(order_matters: Iterable[bool]) -> list[str]:
-    text = "Some hits and false positives have equal scores, so the figures depend on the order of frames and rows."
-    return [text] if any(order_matters) else []
+def _order_matters(ranked: RankedClass) -> bool:
+    tied = np.flatnonzero(ranked.score[1:] == ranked.score[:-1])
+    hit, false = ranked.hit, ranked.false
+    return bool(ranked.objects and (hit[tied] & false[tied + 1] | false[tied] & hit[tied + 1]).any())

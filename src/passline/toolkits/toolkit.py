@@ -61,6 +61,9 @@ class Figures:
     counts: Mapping[str, int]
     """Frames, labels and detections, and whatever the toolkit cut or left out."""
     notes: Sequence[str] = field(default_factory=tuple)
+    map50: float | None = None
+    """The statistic that is the mean AP at IoU 0.5, whatever the toolkit calls it, where it has one."""
+    map50_95: float | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
