@@ -7,7 +7,8 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from passline import __version__
-from passline.acceptance.evaluation import evaluate
+from passline.acceptance.evaluation import Provenance, evaluate
+from passline.acceptance.measures.metric import Evidence
 from passline.acceptance.results import Results
 from passline.api.attempts import attempt
 from passline.api.gathering import Given, gather
@@ -60,19 +61,19 @@ def run(
         detections_as=detections_as or Reading(),
     )
     evidence, provenance, inputs = gather(opened, given)
+    results = _evaluate_logged(opened, evidence, provenance, log)
+    if output is not None:
+        further = {"build.yaml": given.build_yaml, "agreement.pdf": opened.agreement_pdf}
+        with progress.step("Writing the package"):
+            held = {name: content for name, content in further.items() if content is not None}
+            files = report_package(opened.yaml, results, _run_record(), inputs, held, pages=not results_only)
+            write_package(Path(output), files)
+    return results
 
-    def evaluate_and_write() -> Results:
-        results = evaluate(opened.protocol, evidence, provenance)
-        if output is not None:
-            further = {"build.yaml": given.build_yaml, "agreement.pdf": opened.agreement_pdf}
-            with progress.step("Writing the package"):
-                held = {name: content for name, content in further.items() if content is not None}
-                files = report_package(opened.yaml, results, _run_record(), inputs, held, pages=not results_only)
-                write_package(Path(output), files)
-        return results
 
+def _evaluate_logged(opened: OpenProtocol, evidence: Evidence, provenance: Provenance, log: PathLike | None) -> Results:
     if log is None:
-        return evaluate_and_write()
+        return evaluate(opened.protocol, evidence, provenance)
     with attempt(
         Path(log),
         protocol=opened.protocol,
@@ -80,9 +81,10 @@ def run(
         agreement_id=opened.agreement_id,
         test_set_digest=provenance.test_set_digest,
         detections_digest=provenance.detections_digest,
+        table_digests=provenance.table_digests,
+        declared=provenance.declared,
     ) as entry:
-        provenance = replace(provenance, attempt=entry.attempt)
-        results = evaluate_and_write()
+        results = evaluate(opened.protocol, evidence, replace(provenance, attempt=entry.attempt))
         entry.finish(results)
     return results
 

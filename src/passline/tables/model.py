@@ -59,6 +59,24 @@ class Detections(Boxes):
 
 
 @dataclass(frozen=True)
+class Ruling:
+    """What the two sides decided about one disputed label or detection."""
+
+    frame: str
+    subject: str
+    """The label or detection, in words."""
+    ruling: str
+    reason: str
+
+
+@dataclass(frozen=True)
+class Revision:
+    parent: str
+    """The digest of the set that the rulings were applied to."""
+    rulings: tuple[Ruling, ...]
+
+
+@dataclass(frozen=True)
 class Labels:
     """A test set."""
 
@@ -68,3 +86,5 @@ class Labels:
     class_ids: tuple[int, ...] | None
     """The number that the labels give each class, rising; None where they give only names."""
     source: str = field(default="labels", compare=False)
+    revisions: tuple[Revision, ...] = ()
+    """Oldest first; empty for a set as it was first frozen."""

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from dataclasses import asdict
 
 import numpy as np
 import pyarrow as pa
@@ -39,6 +40,7 @@ def digest_of(labels: Labels) -> str:
     index = {
         "classes": labels.classes,
         "class_ids": labels.class_ids,
+        "revisions": [asdict(revision) for revision in labels.revisions],
         "columns": dict(zip(columns, in_threads(_column_digest, columns.values()), strict=True)),
     }
     return digests.of_bytes(json.dumps(index, sort_keys=True, separators=(",", ":")).encode())

@@ -13,7 +13,7 @@ from passline.base.arrays import Floats
 from passline.base.errors import Refusal, shorten
 from passline.tables.building import build_frames, build_labels
 from passline.tables.columns import Arrow, column_from, flat
-from passline.tables.model import Labels
+from passline.tables.model import Labels, Revision
 from passline.tables.records import Records
 from passline.testset.digest import BOX_COLUMNS, CUBOID_COLUMNS, content_tables, digest_of
 
@@ -33,12 +33,15 @@ class _Manifest(_Version, forbid_unknown_fields=True):
     digest: str
     classes: list[str]
     class_ids: list[int] | None
+    revisions: tuple[Revision, ...]
 
 
 def pack(labels: Labels, digest: str) -> bytes:
     ids = None if labels.class_ids is None else list(labels.class_ids)
     members = {
-        _MANIFEST: msgspec.json.encode(_Manifest(FORMAT, "passline test set", digest, list(labels.classes), ids))
+        _MANIFEST: msgspec.json.encode(
+            _Manifest(FORMAT, "passline test set", digest, list(labels.classes), ids, labels.revisions)
+        )
     }
     for name, columns in content_tables(labels).items():
         sink = pa.BufferOutputStream()
@@ -97,7 +100,8 @@ def _labels(manifest: _Manifest, frames: dict[str, Arrow], objects: dict[str, Ar
     attributes = {name.removeprefix("frame."): column_from(column) for name, column in frames.items()}
     built = build_frames(ids, attributes, source, lambda row: f"{source}, frame {row + 1:,}")
     labels = build_labels(built, records, dict(enumerate(manifest.classes)))
-    return replace(labels, class_ids=None if manifest.class_ids is None else tuple(manifest.class_ids))
+    class_ids = None if manifest.class_ids is None else tuple(manifest.class_ids)
+    return replace(labels, class_ids=class_ids, revisions=manifest.revisions)
 
 
 def _stacked(table: dict[str, Arrow], names: tuple[str, ...]) -> Floats | None:
