@@ -38,7 +38,7 @@ def front_page(protocol: Protocol, results: Results) -> FrontPage:
     solved = sum(point.solved_for is not None for point in results.operating_points)
     free = _FREE_LINES - 2 * (len(protocol.title) // 52) - (7 if behind_map else 0) - (2.5 + solved if solved else 0)
     free -= sum(_lines(blocker.text, 95) for blocker in blockers) + 1.5 * (len(results.blockers) > len(blockers))
-    free -= 2 * bool(blockers or ranked)
+    free -= 2 * bool(blockers or ranked) + sum(len(role + party.name) for role, party in protocol.parties.items()) // 85
 
     def lines_of(reasons: list[Judged]) -> float:
         sentences = (f"{clause.id} {cell_sentence(clause, cell, protocol.decision.rule)}" for clause, cell in reasons)
