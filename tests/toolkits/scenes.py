@@ -54,7 +54,7 @@ def hard_scene(seed, frames=12, flood=130, ties=True, fractions=False):
         for _ in range(flood if frame == 2 else random.integers(0, 4)):
             category = 1 if frame == 2 else int(random.integers(1, 4))
             detect(frame, category, (*random.integers(0, 12, 2) * 8, *random.choice(EDGE_SIDES, 2)))
-    annotations.append({"bbox": [5, 5, 0, 0], "area": 0, "iscrowd": 0})
+    annotations.append({"image_id": 1, "category_id": 1, "bbox": [5, 5, 0, 0], "area": 0, "iscrowd": 0})
     detect(1, 1, (5, 5, 0, 0))
     found = [found[at] for at in random.permutation(len(found))]
     return labels_of(*annotations, frames=frames, classes=("a", "b", "c", "d")), found

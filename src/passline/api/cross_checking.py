@@ -18,7 +18,7 @@ from passline.geometry.rectangles import corners
 from passline.matching.ordering import falling_order, group_rows
 from passline.tables.model import Boxes, Detections, Labels
 from passline.toolkits.coco import label_areas
-from passline.toolkits.summaries import flagged
+from passline.toolkits.summaries import flagged, own_roles
 from passline.toolkits.toolkit import Toolkit
 
 
@@ -113,7 +113,7 @@ def _coco_records(boxes: Boxes, **further: Any) -> list[dict[str, Any]]:
 def _run_supervision(toolkit: Toolkit, labels: Labels, detections: Detections) -> list[float]:
     objects, boxes = labels.objects, _imported("supervision.Detections")
     data = {"iscrowd": objects.crowd, "ignore": flagged(objects, "ignore"), "area": label_areas(objects)}
-    kept = np.flatnonzero(~toolkit.roles(objects, np.zeros(len(objects), bool)).absent)
+    kept = np.flatnonzero(~own_roles(toolkit, objects).absent)
 
     def by_frame(table: Boxes, rows: Any, further: Callable[[Any], dict[str, Any]]) -> list[Any]:
         order, starts = group_rows(table.frame[rows], len(labels.frames))

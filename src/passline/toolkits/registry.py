@@ -24,6 +24,9 @@ _MODULES = {
     "ultralytics": "ultralytics",
     "supervision": "supervision",
     "caltech": "caltech",
+    "kitti": "spatial.kitti",
+    "nuscenes": "spatial.nuscenes",
+    "waymo": "spatial.waymo",
 }
 
 

@@ -145,7 +145,7 @@ def match(
 ) -> Matching:
     """The thresholds repeat `copies` times across the lanes. `ignored` has further lanes where labels do not count."""
     objects = labels.objects
-    roles = toolkit.roles(objects, np.zeros(len(objects), bool))
+    roles = own_roles(toolkit, objects)
     contest = toolkit.contest(labels, detections, roles)
     lanes = Lanes(
         limits=np.array([[toolkit.limit(threshold) for threshold in thresholds]]),
@@ -166,6 +166,11 @@ def match(
         lanes=lanes,
         assignment=matched,
     )
+
+
+def own_roles(toolkit: Toolkit, objects: Objects) -> Roles:
+    """With no protocol, so that no label is excluded."""
+    return toolkit.roles(objects, np.zeros(len(objects), bool))
 
 
 def ten_average_precisions(toolkit: Toolkit, integration: Integration, ranked: RankedClass) -> list[float | None]:
