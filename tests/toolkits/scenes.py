@@ -1,5 +1,7 @@
 """Synthetic COCO data that is hard on an evaluator."""
 
+import json
+
 import numpy as np
 
 from passline.api.inputs import open_labels
@@ -63,3 +65,23 @@ def hard_scene(seed, frames=12, flood=130, ties=True, fractions=False):
 def tables_of(labels, detections, labels_as=None, detections_as=None, frames=None):
     truth, reading = open_labels(labels, frames, labels_as).labels, detections_as or Reading()
     return truth, build_detections(sources.read_detections(detections, reading), truth, reading)
+
+
+def protocol_of(toolkit, classes, integration="all-point", **more):
+    """It counts at score 0.5, and asks for a recall of 90% in the first class."""
+    protocol = {
+        "passline": 1,
+        "id": "T",
+        "revision": "A",
+        "title": "Synthetic",
+        "method": {"toolkit": toolkit, "integration": integration},
+        "configuration": {"min_score": 0, "nms_iou": "none", "max_detections": 1000},
+        "classes": {name: {"iou": 0.5} for name in classes},
+        "operating_points": {"fixed": {"score": 0.5}},
+        "decision": {"rule": "observed", "independent_unit": "frame"},
+        "requirements": {"R1": {"text": "Objects are found."}},
+        "clauses": {
+            "found": {"verifies": "R1", "metric": "recall", "class": classes[0], "at": "fixed", "at_least": 0.9}
+        },
+    }
+    return json.dumps(protocol | more).encode()

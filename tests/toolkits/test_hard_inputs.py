@@ -1,9 +1,7 @@
 """Small inputs on which evaluators go wrong, in `metrics` and in a run."""
 
-import json
-
 import pytest
-from toolkits.scenes import A, B, detection, hard_scene, labels_of
+from toolkits.scenes import A, B, detection, hard_scene, labels_of, protocol_of
 
 from passline import api
 from passline.api.measuring import metrics_by_toolkit, toolkits
@@ -15,29 +13,8 @@ FAR = [200, 200, 10, 10]
 
 
 def run(toolkit, labels, detections, integration="all-point", **more):
-    protocol = {
-        "passline": 1,
-        "id": "T",
-        "revision": "A",
-        "title": "Synthetic",
-        "requirements": {"R1": {"text": "Objects are found."}},
-        "method": {"toolkit": toolkit, "integration": integration},
-        "configuration": {"min_score": 0, "nms_iou": "none", "max_detections": 1000},
-        "classes": {own["name"]: {"iou": 0.5} for own in labels["categories"]},
-        "operating_points": {"fixed": {"score": 0.5}},
-        "decision": {"rule": "observed", "independent_unit": "frame"},
-        "clauses": {
-            "found": {
-                "verifies": "R1",
-                "metric": "recall",
-                "class": labels["categories"][0]["name"],
-                "at": "fixed",
-                "at_least": 0.9,
-            }
-        },
-        **more,
-    }
-    return api.run(json.dumps(protocol).encode(), test_set=labels, detections=detections)
+    protocol = protocol_of(toolkit, [own["name"] for own in labels["categories"]], integration, **more)
+    return api.run(protocol, test_set=labels, detections=detections)
 
 
 def counts(toolkit, labels, detections, **more):
