@@ -1,46 +1,67 @@
 """Compiled kernels, and the threads that run them."""
 
 import os
+import threading
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
-from typing import TypeVar, cast
-
-import numba
-from numba.core import event
-
-from passline.base import progress
+from functools import update_wrapper
+from typing import Any, TypeVar, cast
 
 Function = TypeVar("Function", bound=Callable[..., object])
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-
-class _Announcer(event.Listener):  # type: ignore[misc]
-    def on_start(self, started: object) -> None:
-        progress.announce("Compiling for this machine. It takes a few seconds, and only the first time.")
-
-    def on_end(self, ended: object) -> None:
-        pass
+_starting = threading.RLock()
 
 
-event.register("numba:compile", _Announcer())
+class _Kernel:
+    """numba is slow to import, so that waits for the first call."""
+
+    def __init__(self, function: Callable[..., object]) -> None:
+        self._function, self._dispatcher = function, None
+        update_wrapper(self, function)
+
+    def __call__(self, *arguments: object, **named: object) -> object:
+        return (self._dispatcher or self._started())(*arguments, **named)
+
+    @property
+    def _numba_type_(self) -> object:
+        """numba asks for this where one kernel calls another."""
+        return self._started()._numba_type_
+
+    def _started(self) -> Any:
+        with _starting:
+            from passline.base.machine_code import dispatcher_for
+
+            self._dispatcher = self._dispatcher or dispatcher_for(self._function)
+        return self._dispatcher
 
 
 def kernel(function: Function) -> Function:
     """Compile once, keep the machine code on disk, and release the interpreter lock while it runs."""
-    return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
+    return cast(Function, _Kernel(function))
+
+
+def start_kernels() -> None:
+    """Pay for numba's start now, while there is something else to wait for."""
+    with _starting:
+        from passline.base.machine_code import start_runtime
+
+        start_runtime()
 
 
 def thread_count() -> int:
     """The cores that this process may use, or `PASSLINE_THREADS`."""
     chosen = os.environ.get("PASSLINE_THREADS", "")
-    return max(1, int(chosen)) if chosen.isdecimal() else int(numba.config.NUMBA_NUM_THREADS)
+    if chosen.isdecimal():
+        return max(1, int(chosen))
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def in_threads(work: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
     """`work` on every item. Results keep the items' order, so they never depend on the thread count."""
     tasks = list(items)
-    if len(tasks) < 2:
+    if len(tasks) < 2 or thread_count() == 1:
         return [work(task) for task in tasks]
     with ThreadPoolExecutor(thread_count()) as pool:
         return list(pool.map(work, tasks))

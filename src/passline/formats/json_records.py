@@ -2,45 +2,35 @@
 
 import json
 import re
-from collections.abc import Callable, Collection, Iterator, Mapping
-from contextlib import suppress
+from collections.abc import Callable, Collection, Generator, Iterator, Mapping
+from contextlib import closing
 from dataclasses import dataclass, field
 from functools import cache
-from operator import attrgetter
 from typing import Any, BinaryIO
 
 import msgspec
 import numpy as np
-import pyarrow as pa
 
 from passline.base.arrays import Floats
 from passline.base.errors import Refusal, shorten
-from passline.tables.columns import Arrow, fold
+from passline.formats import json_helpers
+from passline.formats.json_blocks import Box as Box
+from passline.formats.json_blocks import Field, Kind, Offer, Packed, Plan, Unpacker, last_gap
+from passline.formats.json_columns import BAGS, Growing, columns_of
+from passline.formats.json_columns import MOST_FIELDS as MOST_FIELDS
+from passline.formats.json_documents import BYTE_ORDER_MARK, Stretch
+from passline.tables.columns import fold
 from passline.tables.records import Locate
 
-BLOCK_BYTES = 1 << 18
+BLOCK_BYTES = 1 << 20
 LARGEST_RECORD_BYTES = 1 << 26
-MOST_FIELDS = 1_000
-Box = tuple[float, float, float, float]
 
 _Block = tuple[int, dict[str, Any]]
-_FIRST_BLOCK_BYTES = 1 << 12
+_FIRST_BLOCK_BYTES = 1 << 13
+_MOST_HELPER_STARTS = 8
 _EXACT_INTEGERS = 2**53
-_BETWEEN_RECORDS = re.compile(rb"\}\s*,\s*(?=\{)")
-_GAP = re.compile(r"\s*,?\s*")
-_PLAIN_KINDS = {
-    frozenset[type](kinds): arrow
-    for kinds, arrow in (
-        ((), pa.null()),
-        ((int,), pa.int64()),
-        ((float,), pa.float64()),
-        ((int, float), pa.float64()),
-        ((str,), pa.string()),
-        ((bool,), pa.bool_()),
-    )
-}
-_BAGS = ("attributes", "extra")
-"""Fields whose members are attributes under their own names. Members of other objects are `field.member`."""
+_GAP = re.compile(r"\s*,\s*|\s*\Z")
+_STATED_KINDS: dict[Any, Kind] = {float: "number", Box: "box"}
 
 
 @dataclass(frozen=True)
@@ -56,24 +46,100 @@ class Shape:
 
 
 def read_records(
-    stream: BinaryIO, shape: Shape, locate: Locate, advance: Callable[[int], None] = lambda done: None
+    stream: BinaryIO | Stretch, shape: Shape, locate: Locate, advance: Callable[[int], None] = lambda done: None
 ) -> dict[str, Any]:
     """Each `float` or `Box` field as a numpy array, and each other field as an Arrow array."""
-    columns: dict[str, _Growing] = {}
-    rows = 0
-    for size, block in _Decoder(shape, locate).blocks(stream, advance):
-        for name, values in block.items():
-            columns.setdefault(name, _Growing()).add(values, rows)
-        rows += size
-    return {name: columns.pop(name).finished(rows, shape.required.get(name, Any)) for name in list(columns)}
+    stretch = stream if isinstance(stream, Stretch) else Stretch.rest_of(stream)
+    columns: dict[str, Growing] = {}
+    rows, reported = 0, stretch.start
+    with closing(_Cutter(stretch, _Decoder(shape, locate))) as cutter:
+        for size, block in cutter.blocks():
+            expected = (rows + size) * ((stretch.end or 0) - stretch.start) // max(cutter.reached - stretch.start, 1)
+            for name, values in block.items():
+                columns.setdefault(name, Growing()).add(values, rows, expected)
+            rows += size
+            advance(cutter.reached - reported)
+            reported = cutter.reached
+    return {
+        name: columns.pop(name).floats() if shape.required.get(name) in _STATED_KINDS else columns.pop(name).arrow(rows)
+        for name in list(columns)
+    }
 
 
-def standard_json(content: bytes, source: str) -> bytes:
+def standard_json(content: bytes | memoryview, source: str) -> bytes:
     """The same document with null for the NaN and Infinity that Python writes and JSON does not have."""
     try:
-        return msgspec.json.encode(json.loads(content))
+        return msgspec.json.encode(json.loads(bytes(content)))
     except (ValueError, RecursionError) as error:
         raise Refusal(f"{source}: this is not whole, valid JSON ({shorten(error)}). Export it again.") from None
+
+
+class _Cutter:
+    """Cuts the array into blocks. They are the same blocks with helpers as without, and so is all that follows."""
+
+    def __init__(self, stretch: Stretch, decoder: "_Decoder") -> None:
+        self._stretch, self._decoder = stretch, decoder
+        self.reached = stretch.start
+        """Where in the stream the pending bytes end."""
+        self._pending = b""
+        self._offers: Generator[Offer, None, None] | None = None
+        self._plans_helped: list[Plan] = []
+
+    def blocks(self) -> Iterator[_Block]:
+        end = self.reached + min(_FIRST_BLOCK_BYTES, BLOCK_BYTES)
+        self._read_to(end)
+        self._pending = self._pending.removeprefix(BYTE_ORDER_MARK).lstrip().removeprefix(b"[")
+        left = 0
+        while self.reached == end:
+            # A record much longer than a block is tried again only when there is twice as much of it.
+            if len(self._pending) >= 2 * left:
+                yield from self._whole_records()
+                left = len(self._pending)
+            if len(self._pending) > LARGEST_RECORD_BYTES:
+                raise self._decoder.broken()
+            end += BLOCK_BYTES
+            while block := self._from_helpers(end):
+                yield block
+                end, left = end + BLOCK_BYTES, 0
+            self._read_to(end)
+        last = self._pending.rstrip()
+        block, unread = self._decoder.decode(last, len(last) - last.endswith(b"]"))
+        if unread or not last.endswith(b"]"):
+            raise self._decoder.broken()
+        yield block
+
+    def close(self) -> None:
+        if self._offers:
+            self._offers.close()
+
+    def _read_to(self, end: int) -> None:
+        more = self._stretch.read(self.reached, end)
+        self._pending += more
+        self.reached += len(more)
+
+    def _whole_records(self) -> Iterator[_Block]:
+        if gap := last_gap(self._pending, 0, len(self._pending)):
+            block, unread = self._decoder.decode(self._pending, gap[0])
+            self._pending = self._pending[gap[0] - unread if unread else gap[1] :]
+            yield block
+
+    def _from_helpers(self, end: int) -> _Block | None:
+        """A helper guesses where its block starts. It is right if the records before it ended just there."""
+        stretch, unpacker = self._stretch, self._decoder.unpacker
+        if stretch.descriptor is None or stretch.end is None or unpacker is None:
+            return None
+        if self._plans_helped[-1:] != [unpacker.plan]:
+            self.close()
+            if len(self._plans_helped) == _MOST_HELPER_STARTS:
+                return None
+            self._plans_helped.append(unpacker.plan)
+            self._offers = json_helpers.offers(stretch.descriptor, unpacker.plan, range(end, stretch.end, BLOCK_BYTES))
+        offer = next(self._offers, None) if self._offers else None
+        if offer is None or offer[0] != self.reached - len(self._pending):
+            return None
+        if block := self._decoder.accept(offer[2]):
+            self._pending, self.reached = b"", offer[1]
+        return block
 
 
 class _Decoder:
@@ -81,102 +147,66 @@ class _Decoder:
 
     def __init__(self, shape: Shape, locate: Locate) -> None:
         self.shape, self.locate, self.rows = shape, locate, 0
-        self.kinds: dict[str, Any] = {}
-        self.slots: dict[str, str] = {}
+        self.unpacker: Unpacker | None = None
+        self._kinds: dict[str, Kind] = {}
         self._is_kept = cache(self._keeps)
-        self.typed: msgspec.json.Decoder[Any] | None = None
 
-    def blocks(self, stream: BinaryIO, advance: Callable[[int], None]) -> Iterator[_Block]:
-        pending = stream.read(_FIRST_BLOCK_BYTES).removeprefix(b"\xef\xbb\xbf").lstrip().removeprefix(b"[")
-        while more := stream.read(max(BLOCK_BYTES if self.typed else 1, len(pending))):
-            advance(len(more))
-            pending += more
-            if cut := _last_gap(pending):
-                block, unread = self._decode(pending, cut.start() + 1)
-                pending = pending[cut.start() + 1 - unread if unread else cut.end() :]
-                yield block
-            if len(pending) > LARGEST_RECORD_BYTES:
-                raise self._broken()
-        pending = pending.rstrip()
-        if not pending.endswith(b"]"):
-            raise self._broken()
-        block, unread = self._decode(pending, len(pending) - 1)
-        if unread:
-            raise self._broken()
-        yield block
-
-    def _decode(self, pending: bytes, end: int) -> tuple[_Block, int]:
+    def decode(self, pending: bytes, end: int) -> tuple[_Block, int]:
         """The records in `pending[:end]`, and the bytes left where that cuts a record in two."""
-        columns, unread = None, 0
-        if self.typed:
-            with suppress(msgspec.DecodeError, UnicodeError, RecursionError):
-                records = self.typed.decode(b"".join((b"[", memoryview(pending)[:end], b"]")))
-                columns = self._columns(records)
-        if columns is None or not all(map(_is_exact, (columns[name] for name in self._counting_fields()))):
-            records, unread = self._decode_with_care(pending[:end])
-            columns = self._columns(records)
-        self.rows += len(records)
-        return (len(records), columns), unread
+        packed = self.unpacker.packed_if_suited(pending, 0, end) if self.unpacker else None
+        if packed and (block := self.accept(packed)):
+            return block, 0
+        return self._decode_with_care(pending[:end])
 
-    def _columns(self, records: list[Any]) -> dict[str, Any]:
-        if records and all(kind in (float, Box) for kind in self.kinds.values()):
-            return {name: values for name, values in _in_place(records, self.kinds).items() if self._is_kept(name)}
-        columns: dict[str, Any] = {}
-        for name in filter(self._is_kept, self.kinds):
-            values, kind = list(map(attrgetter(self.slots[name]), records)), self.kinds[name]
-            columns |= _flatten(name, values) if kind is Any else _in_place(values, {name: kind}, keyed=False)
-        return columns
+    def accept(self, packed: Packed) -> _Block | None:
+        """None where a field that was read as a float for speed alone may be an id that a float cannot hold."""
+        columns = columns_of(packed, self.unpacker.plan) if self.unpacker else {}
+        guessed = (name for name in columns if self.shape.required.get(name) not in _STATED_KINDS)
+        if not all(_is_exact(columns[name]) for name in guessed if isinstance(columns[name], np.ndarray)):
+            return None
+        self.rows += packed[0]
+        return packed[0], columns
 
-    def _counting_fields(self) -> list[str]:
-        """Read as floats for speed alone: they may be ids, which a float holds only up to 2**53."""
-        as_float = (name for name, kind in self.kinds.items() if kind is float and self._is_kept(name))
-        return [name for name in as_float if self.shape.required.get(name, Any) is Any]
+    def broken(self, further: int = 0) -> Refusal:
+        return Refusal(
+            f"{self.locate(self.rows + further)}: from about here the file is not whole, valid JSON in UTF-8. "
+            "It may have been cut short: export it again."
+        )
 
     def _keeps(self, name: str) -> bool:
         wanted = self.shape.wanted
         if name in self.shape.required or name in self.shape.skipped or wanted is None:
             return name not in self.shape.skipped
-        return any(name in _BAGS or fold(name) in (full, full.partition(".")[0]) for full in wanted)
+        return any(name in BAGS or fold(name) in (full, full.partition(".")[0]) for full in wanted)
 
-    def _fit(self, plain: list[Any]) -> msgspec.json.Decoder[Any]:
+    def _fit(self, plain: list[Any]) -> Unpacker:
         """A field that has been a number in every record so far is decoded as one, which is far quicker."""
-        records = [record for record in plain if isinstance(record, dict)]
+        records, required = [record for record in plain if isinstance(record, dict)], self.shape.required
         finds_fields = self.shape.wanted is None or bool(self.shape.wanted)
-        seen = {name: None for record in records for name in record} if finds_fields else {}
-        for name in {**self.shape.required, **self.kinds, **seen}:
-            is_number = self.kinds.get(name, float) is float and all(_is_small_number(own.get(name)) for own in records)
-            stated = self.shape.required.get(name, Any)
-            otherwise = Any if self._is_kept(name) else msgspec.Raw
-            self.kinds[name] = stated if stated is not Any else float if is_number else otherwise
-        if len(self.kinds) > MOST_FIELDS:
+        seen = {name: None for record in records for name in record if finds_fields or name in required}
+        names = {**self._kinds, **seen, **required}
+        if len(names) > MOST_FIELDS:
             raise Refusal(f"{self.locate(self.rows)}: over {MOST_FIELDS:,} different fields. Remove the unused ones.")
-        self.slots = {name: f"field{at}" for at, name in enumerate(self.kinds)}
-        fields: list[Any] = [
-            (self.slots[name], kind) if name in self.shape.required or kind is float else (self.slots[name], kind, None)
-            for name, kind in self.kinds.items()
-        ]
-        rename = {slot: name for name, slot in self.slots.items()}
-        record: Any = msgspec.defstruct(
-            "Record", fields, rename=rename, forbid_unknown_fields=finds_fields, gc=False, kw_only=True
+        for name in names:
+            was_number = self._kinds.get(name, "number") == "number"
+            is_number = was_number and all(_is_small_number(own.get(name)) for own in records)
+            guessed: Kind = "number" if is_number else "any" if self._is_kept(name) else "unread"
+            self._kinds[name] = _STATED_KINDS.get(required.get(name), guessed)
+        fields = (
+            Field(name, kind, name in required or kind == "number", self._is_kept(name))
+            for name, kind in self._kinds.items()
         )
-        self.typed = msgspec.json.Decoder(list[record], strict=False)
-        return self.typed
+        plan = Plan(tuple(fields), finds_fields)
+        if self.unpacker is None or self.unpacker.plan != plan:
+            self.unpacker = Unpacker(plan)
+        return self.unpacker
 
-    def _decode_with_care(self, block: bytes) -> tuple[list[Any], int]:
+    def _decode_with_care(self, block: bytes) -> tuple[_Block, int]:
         """For the first block, and one with a new field, a NaN, a bad record or a cut inside a record."""
-        plain, at, parser = [], 0, json.JSONDecoder(parse_constant=lambda name: None)
+        plain, unread = self._plain_records(block)
+        unpacker = self._fit(plain)
         try:
-            text = block.decode().lstrip()
-            while at < len(text):
-                record, at = parser.raw_decode(text, at)
-                plain.append(record)
-                at = _GAP.match(text, at).end()  # type: ignore[union-attr]
-        except json.JSONDecodeError:
-            pass  # Cut inside a record, which more bytes will complete; if they do not, the caller refuses.
-        except (ValueError, RecursionError):
-            raise self._broken(len(plain)) from None
-        try:
-            return self._fit(plain).decode(msgspec.json.encode(plain)), len(text[at:].encode())
+            packed = unpacker.packed(msgspec.json.encode(plain))
         except msgspec.ValidationError as error:
             problem, _, place = str(error).partition(" - at `$[")
             row, _, member = place.rstrip("`").partition("]")
@@ -186,110 +216,31 @@ class _Decoder:
                 f"in {shorten(json.dumps(plain[int(row)]), 200)}. {self.shape.remedy}"
             ) from None
         except (ValueError, RecursionError):
-            raise self._broken() from None
+            raise self.broken() from None
+        self.rows += len(plain)
+        return (len(plain), columns_of(packed, unpacker.plan)), unread
 
-    def _broken(self, further: int = 0) -> Refusal:
-        return Refusal(
-            f"{self.locate(self.rows + further)}: from about here the file is not whole, valid JSON in UTF-8. "
-            "It may have been cut short: export it again."
-        )
-
-
-def _last_gap(pending: bytes) -> re.Match[bytes] | None:
-    at = len(pending)
-    while (at := pending.rfind(b"}", 0, at)) >= 0:
-        if gap := _BETWEEN_RECORDS.match(pending, at):
-            return gap
-    return None
+    def _plain_records(self, block: bytes) -> tuple[list[Any], int]:
+        """Stops at a record that is cut, which more bytes will complete; if they do not, the caller refuses."""
+        plain, at, parser = [], 0, json.JSONDecoder(parse_constant=lambda name: None)
+        text = block.decode(errors="surrogateescape").lstrip()
+        try:
+            while at < len(text):
+                record, end = parser.raw_decode(text, at)
+                if not (gap := _GAP.match(text, end)):
+                    break
+                plain.append(record)
+                at = gap.end()
+        except json.JSONDecodeError:
+            pass
+        except (ValueError, RecursionError):
+            raise self.broken(len(plain)) from None
+        return plain, len(text[at:].encode(errors="surrogateescape"))
 
 
 def _is_small_number(value: object) -> bool:
-    return type(value) in (int, float) and abs(value) < _EXACT_INTEGERS  # type: ignore[arg-type, operator]
+    return type(value) in (int, float) and abs(value) < _EXACT_INTEGERS  # type: ignore[arg-type]
 
 
 def _is_exact(values: Floats) -> bool:
     return not values.size or bool(np.abs(values).max() < _EXACT_INTEGERS)
-
-
-def _in_place(items: list[Any], kinds: Mapping[str, Any], keyed: bool = True) -> dict[str, Floats]:
-    """Records of floats, or one field's values, as arrays.
-
-    MessagePack writes every float as one tag and eight bytes, so all items are equally long and numpy can read them
-    where they lie. That spares a Python step for each value.
-    """
-    packed = msgspec.msgpack.encode(items)
-    if not items:
-        return {name: np.empty((0, 4) if kind is Box else 0) for name, kind in kinds.items()}
-    width = len(msgspec.msgpack.encode(items[0]))
-    end, columns = len(packed) - width * (len(items) - 1), {}
-    for name, kind in reversed(list(kinds.items())):
-        shape, strides = ((len(items), 4), (width, 9)) if kind is Box else ((len(items),), (width,))
-        end -= 36 if kind is Box else 9
-        columns[name] = np.ndarray(shape, ">f8", packed, end + 1, strides).astype(np.float64)
-        end -= (kind is Box) + keyed * len(msgspec.msgpack.encode(name))
-    return columns
-
-
-def _flatten(name: str, values: list[Any], depth: int = 0) -> dict[str, Arrow]:
-    kind = _PLAIN_KINDS.get(frozenset(map(type, values)) - {type(None)})
-    if kind is not None:
-        with suppress(pa.ArrowException, OverflowError):
-            return {name: pa.array(values, kind)}
-    members = {member: None for value in values if isinstance(value, dict) for member in value}
-    columns: dict[str, Arrow] = {}
-    if depth < 3 and len(members) <= MOST_FIELDS:
-        for member in members:
-            inner = [value.get(member) if isinstance(value, dict) else None for value in values]
-            columns |= _flatten(member if name in _BAGS else f"{name}.{member}", inner, depth + 1)
-        values = [None if isinstance(value, dict) else value for value in values]
-    # A member must not hide a field of the record itself.
-    columns = {f"{name}.{key}" if key in ("id", "score", "bbox") else key: column for key, column in columns.items()}
-    return {name: pa.array([_as_text(value) for value in values], pa.string()), **columns}
-
-
-def _as_text(value: object) -> str | None:
-    if value is None or isinstance(value, str):
-        return value
-    return msgspec.json.encode(value, order="sorted").decode().removesuffix(".0")
-
-
-class _Growing:
-    """One column. Numbers grow in one buffer, so that they are never held twice."""
-
-    def __init__(self) -> None:
-        self.parts: list[Any] = []
-        self.rows = 0
-
-    def add(self, values: Any, first_row: int) -> None:
-        if first_row > self.rows:
-            self.parts.append(pa.nulls(first_row - self.rows))
-        if not isinstance(values, np.ndarray):
-            self.parts.append(values)
-        elif self.parts and isinstance(self.parts[-1], bytearray):
-            self.parts[-1] += values.data
-        else:
-            self.parts.append(bytearray(values.data))
-        self.rows = first_row + len(values)
-
-    def finished(self, rows: int, kind: Any) -> Any:
-        if kind is not Any:
-            return np.frombuffer(self.parts[0]).reshape((-1, 4) if kind is Box else -1)
-        self.add(pa.nulls(0), rows)
-        parts = [_numbers(np.frombuffer(part)) if isinstance(part, bytearray) else part for part in self.parts]
-        parts = [part for part in parts if len(part)] or parts
-        kinds = {part.type for part in parts} - {pa.null()}
-        common = (
-            kinds.pop() if len(kinds) == 1 else pa.float64() if kinds <= {pa.int64(), pa.float64()} else pa.string()
-        )
-        parts = [part.cast(common, safe=False) for part in parts]
-        return pa.concat_arrays(parts) if parts[1:] else parts[0]
-
-
-def _numbers(values: Floats) -> Arrow:
-    """Whole numbers go back to integers, where they lie and a piece at a time."""
-    pieces = [values[at : at + 65_536] for at in range(0, values.size, 65_536)]
-    if not all((piece == np.floor(piece)).all() for piece in pieces):
-        return pa.array(values)
-    for piece in pieces:
-        piece.view(np.int64)[:] = piece.astype(np.int64)
-    return pa.array(values.view(np.int64))

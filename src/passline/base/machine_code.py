@@ -1,0 +1,51 @@
+"""numba, and its store of machine code on the disk."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from pickle import UnpicklingError
+from typing import Any
+
+import numba
+from numba.core.caching import FunctionCache
+from numba.core.registry import cpu_target
+from numba.core.runtime import rtsys
+
+from passline.base import progress
+
+
+class _Store(FunctionCache):  # type: ignore[misc]
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        """numba's own method first imports the whole compiler and scipy.linalg. Stored code needs only the runtime."""
+        start_runtime()
+        try:
+            stored = self._load_overload(signature, context)
+        except (OSError, EOFError, UnpicklingError):
+            stored = None
+        if stored is None:
+            progress.announce("Compiling for this machine. It takes a few seconds, and only the first time.")
+        return stored
+
+    def save_overload(self, signature: Any, compiled: Any) -> None:
+        """A full disk must not cost the user the result."""
+        with suppress(OSError):
+            try:
+                super().save_overload(signature, compiled)
+            except (EOFError, UnpicklingError):
+                self.flush()
+                super().save_overload(signature, compiled)
+
+
+def dispatcher_for(function: Callable[..., object]) -> Any:
+    """The code is kept beside the source or, where that is read-only, in the user's cache folder."""
+    dispatcher = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True)(function)
+    try:
+        dispatcher._cache = _Store(function)
+    except RuntimeError:
+        progress.announce(
+            "Compiling on every run, since no folder can be written. Set NUMBA_CACHE_DIR to one that can."
+        )
+    return dispatcher
+
+
+def start_runtime() -> None:
+    rtsys.initialize(cpu_target.target_context)
