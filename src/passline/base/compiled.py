@@ -33,8 +33,15 @@ class _Kernel:
         with _starting:
             from passline.base.machine_code import dispatcher_for
 
-            self._dispatcher = self._dispatcher or dispatcher_for(self._function)
+            self._dispatcher = self._dispatcher or dispatcher_for(self._function, self._source_files(set()))
         return self._dispatcher
+
+    def _source_files(self, seen: set["_Kernel"]) -> list[str]:
+        """Its own, and those of the kernels that it calls: their code becomes part of its code."""
+        seen.add(self)
+        code, names = self._function.__code__, self._function.__globals__
+        called = (own for own in map(names.get, code.co_names) if isinstance(own, _Kernel) and own not in seen)
+        return [code.co_filename, *(path for own in called for path in own._source_files(seen))]
 
 
 def kernel(function: Function) -> Function:

@@ -1,19 +1,27 @@
 """numba, and its store of machine code on the disk."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
+from pathlib import Path
 from pickle import UnpicklingError
 from typing import Any
 
 import numba
-from numba.core.caching import FunctionCache
+from numba.core.caching import FunctionCache, IndexDataCacheFile
 from numba.core.registry import cpu_target
 from numba.core.runtime import rtsys
 
-from passline.base import progress
+from passline import __version__
+from passline.base import digests, progress
 
 
 class _Store(FunctionCache):  # type: ignore[misc]
+    def __init__(self, function: Callable[..., object], source_files: Sequence[str]) -> None:
+        """numba by itself would go on using stored code after a change to a kernel in another file that it calls."""
+        super().__init__(function)
+        stamp = (__version__, *(digests.of_file(Path(name)) for name in dict.fromkeys(source_files)))
+        self._cache_file = IndexDataCacheFile(self.cache_path, self._impl.filename_base, stamp)
+
     def load_overload(self, signature: Any, context: Any) -> Any:
         """numba's own method first imports the whole compiler and scipy.linalg. Stored code needs only the runtime."""
         start_runtime()
@@ -35,12 +43,12 @@ class _Store(FunctionCache):  # type: ignore[misc]
                 super().save_overload(signature, compiled)
 
 
-def dispatcher_for(function: Callable[..., object]) -> Any:
+def dispatcher_for(function: Callable[..., object], source_files: Sequence[str]) -> Any:
     """The code is kept beside the source or, where that is read-only, in the user's cache folder."""
     dispatcher = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True)(function)
     try:
-        dispatcher._cache = _Store(function)
-    except RuntimeError:
+        dispatcher._cache = _Store(function, source_files)
+    except (RuntimeError, OSError):
         progress.announce(
             "Compiling on every run, since no folder can be written. Set NUMBA_CACHE_DIR to one that can."
         )

@@ -10,10 +10,16 @@ from passline.base.arrays import Floats, Ints, Mask
 from passline.base.compiled import in_threads, kernel
 from passline.base.errors import Refusal
 from passline.geometry.measure import Measure
-from passline.matching.ordering import falling_order, group_rows
+from passline.matching.ordering import falling_in_groups, group_rows
 
 SHARD_DETECTIONS = 1 << 15
 MOST_TOUCHING_PAIRS = 50_000_000
+
+_TILE = 32
+_BIT = np.array([1 << place for place in range(_TILE)], np.uint32)
+_PLACE_OF_BIT = np.zeros(37, np.int64)
+"""The first 36 powers of two all differ modulo 37."""
+_PLACE_OF_BIT[_BIT % 37] = range(_TILE)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -58,12 +64,11 @@ def find_candidates(contest: Contest, measure: Measure, lowest: float, later_lab
 
         def shard(frames: tuple[int, int]) -> Shard:
             first, end = frames
-            ranked = rows[frame_starts[first] : frame_starts[end]]
-            ranked = ranked[falling_order(contest.score[ranked])]
-            order, starts = group_rows(contest.detection_frame[ranked] - first, end - first)
+            starts = frame_starts[first : end + 1] - frame_starts[first]
+            ranked = falling_in_groups(rows[frame_starts[first] : frame_starts[end]], starts, contest.score)
             advance(ranked.size)
             spans = np.column_stack([starts, object_starts[first : end + 1]])
-            return _pairs(contest, ranked[order], spans, measure, lowest, later_label_wins)
+            return _pairs(contest, ranked, spans, measure, lowest, later_label_wins)
 
         return in_threads(shard, pairwise(sorted({0, *cuts.tolist(), contest.frames})))
 
@@ -73,9 +78,9 @@ def _pairs(contest: Contest, rows: Ints, spans: Ints, measure: Measure, lowest: 
     objects = slice(int(spans[0, 1]), int(spans[-1, 1]))
     boxes, object_boxes = contest.detection_box.take(rows, axis=0), contest.object_box[objects]
     sides = (
-        measure.envelope(boxes),
-        contest.detection_class[rows],
-        np.ascontiguousarray(measure.envelope(object_boxes).T),
+        np.ascontiguousarray(measure.envelope(boxes)),
+        contest.detection_class.take(rows).astype(np.int32, copy=False),
+        np.ascontiguousarray(measure.envelope(object_boxes)),
         contest.object_class[objects].astype(np.int32),
     )
     found = 4 * rows.size
@@ -91,31 +96,44 @@ def _pairs(contest: Contest, rows: Ints, spans: Ints, measure: Measure, lowest: 
     detection, label = touching[:, :found]
     closeness = measure.between(boxes, object_boxes, detection, label, contest.is_region[objects])
     close = np.flatnonzero(closeness >= lowest)
-    starts = np.zeros(rows.size + 1, np.int32)
-    np.cumsum(np.bincount(detection[close], minlength=rows.size), out=starts[1:])
-    label, closeness = label[close], closeness[close]
+    order, starts = group_rows(detection.take(close), rows.size)
+    close, starts = close.take(order), starts.astype(np.int32)
+    label, closeness = label.take(close), closeness.take(close)
     _put_best_first(starts, label, closeness, later_wins)
     return Shard(objects, rows, starts, label, closeness)
 
 
 @kernel
 def _touching(envelopes: Floats, classes: Ints, objects: Floats, object_classes: Ints, spans: Ints, out: Ints) -> int:
-    """Writes as many pairs as `out` holds, and returns how many there are."""
+    """Writes as many pairs as `out` holds, and returns how many there are. A detection's objects come in order.
+
+    Each object is compared with a tile of detections at once, in vector instructions. Single precision is safe here:
+    rounding keeps order, so it can add a pair but never lose one.
+    """
     found, last = 0, out.shape[1] - 1
+    tile, kinds = np.empty(4 * _TILE, np.float32), np.empty(_TILE, np.int32)
     for frame in range(spans.shape[0] - 1):
         first, end = spans[frame, 1], spans[frame + 1, 1]
-        low_x, low_y = objects[0, first:end], objects[1, first:end]
-        high_x, high_y = objects[2, first:end], objects[3, first:end]
-        kinds = object_classes[first:end]
-        for row in range(spans[frame, 0], spans[frame + 1, 0] if end > first else 0):
-            left, top, right, bottom = envelopes[row, 0], envelopes[row, 1], envelopes[row, 2], envelopes[row, 3]
-            for at in range(end - first):
-                # No short-circuits: one well-predicted branch is quicker than five poor ones.
-                across = (low_x[at] <= right) & (high_x[at] >= left)
-                if across & (low_y[at] <= bottom) & (high_y[at] >= top) & (kinds[at] == classes[row]):
-                    out[0, min(found, last)] = row
-                    out[1, min(found, last)] = first + at
+        for start in range(spans[frame, 0], spans[frame + 1, 0] if end > first else 0, _TILE):
+            size = min(_TILE, spans[frame + 1, 0] - start)
+            for at in range(size):
+                kinds[at] = classes[start + at]
+                for side in range(4):
+                    tile[side * _TILE + at] = envelopes[start + at, side]
+            for label in range(first, end):
+                left, top = np.float32(objects[label, 0]), np.float32(objects[label, 1])
+                right, bottom = np.float32(objects[label, 2]), np.float32(objects[label, 3])
+                kind, touched = object_classes[label], np.uint32(0)
+                for at in range(_TILE):
+                    across = (tile[at] <= right) & (tile[2 * _TILE + at] >= left)
+                    down = (tile[_TILE + at] <= bottom) & (tile[3 * _TILE + at] >= top)
+                    touched |= _BIT[at] if across & down & (kinds[at] == kind) else np.uint32(0)
+                left_over = np.int64(touched) & ((1 << size) - 1)
+                while left_over:
+                    out[0, min(found, last)] = start + _PLACE_OF_BIT[(left_over & -left_over) % 37]
+                    out[1, min(found, last)] = label
                     found += 1
+                    left_over &= left_over - 1
     return found
 
 

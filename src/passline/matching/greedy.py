@@ -12,6 +12,7 @@ import numpy as np
 from passline.base.arrays import NO_ROW, Bits, Floats, Ints, Mask
 from passline.base.compiled import in_threads, kernel
 from passline.matching.candidates import Shard
+from passline.matching.ordering import gather
 
 
 @dataclass(frozen=True)
@@ -54,21 +55,23 @@ def assign(
     """`reorder` takes a shard's detections and gives the positions in the order in which they choose."""
     ends = np.cumsum([0, *(shard.detections.size for shard in shards)])
     size, thresholds = int(ends[-1]), lanes.limits.shape[1]
-    result = Assignment(*(np.empty(size, kind) for kind in (np.int32, np.uint64, np.uint64, np.int32)))
+    result = Assignment(
+        np.empty(size, np.int32), np.empty(size, np.uint64), np.empty(size, np.uint64), np.empty(size, np.int32)
+    )
     repeat = np.uint64(sum(1 << (copy * thresholds) for copy in range(lanes.copies)))
 
     def assign_shard(number: int) -> None:
         shard, part = shards[number], slice(ends[number], ends[number + 1])
         turns = reorder(shard.detections) if reorder else np.arange(shard.detections.size, dtype=np.int32)
         rules = lanes.rule_of_object[shard.objects].astype(np.int32)
-        qualifies = _qualifying_lanes(shard.closeness, rules[shard.label], lanes.limits) * repeat
+        qualifies = _qualifying_lanes(shard.closeness, gather(rules, shard.label), lanes.limits) * repeat
         hit, absorbed, partner = result.hit[part], result.absorbed[part], result.partner[part]
         ignored, reusable = lanes.ignored[shard.objects], lanes.reusable[shard.objects]
         _choose(
             turns, shard.starts, shard.label, qualifies, ignored, reusable, rule.second_choice, hit, absorbed, partner
         )
         partner += (partner != NO_ROW) * np.int32(shard.objects.start)
-        result.detections[part] = shard.detections[turns]
+        result.detections[part] = gather(shard.detections, turns)
 
     in_threads(assign_shard, range(len(shards)))
     return result
@@ -102,6 +105,8 @@ def _choose(
         first, end = starts[turns[turn]], starts[turns[turn] + 1]
         end = end if second_choice else min(end, first + 1)
         hit[turn], absorbed[turn], partner[turn] = none, none, NO_ROW
+        if first == end:
+            continue
         for counted in (True, False):
             for pair in range(first, end):
                 other = label[pair]

@@ -6,7 +6,7 @@ import numpy as np
 
 from passline.base.arrays import Bits, Floats, Ints, Mask
 from passline.base.compiled import kernel
-from passline.metrics.integration import Integration
+from passline.metrics.integration import Integration, area_under
 
 
 @dataclass(frozen=True)
@@ -18,12 +18,11 @@ class Curve:
 
     @property
     def recall(self) -> Floats:
-        return np.arange(1.0, self.false_before.size + 1) / self.objects
+        return _recall(self.false_before.size, self.objects)
 
     @property
     def precision(self) -> Floats:
-        hits = np.arange(1.0, self.false_before.size + 1)
-        return hits / (hits + self.false_before)
+        return _precision(self.false_before)
 
     def average_precision(self, integration: Integration) -> float | None:
         """None where there are no objects."""
@@ -43,6 +42,41 @@ def curve_in_lane(hit: Bits, false: Bits, lane: int, objects: int) -> Curve:
     return Curve(false_before[:hits], false_total, objects)
 
 
+def average_precisions(hit: Bits, false: Bits, objects: Ints, integration: Integration) -> tuple[Floats, Ints]:
+    """The AP and the hits of many lanes at once. `objects` has each lane's count; with none, its AP is NaN."""
+    areas, hits = np.full(objects.size, np.nan), np.zeros(objects.size, np.int64)
+    _areas(hit, false, objects, integration.levels, integration.weights, integration.must_exceed, areas, hits)
+    return areas, hits
+
+
+@kernel
+def _areas(
+    hit: Bits, false: Bits, objects: Ints, levels: Floats, weights: Floats, must_exceed: bool, areas: Floats, hits: Ints
+) -> None:
+    for lane in range(objects.size):
+        if objects[lane]:
+            false_before = np.empty(objects[lane] + 1, np.int32)
+            hits[lane] = found = _count_in_lane(hit, false, np.uint64(lane), false_before)[0]
+            recall, precision = _recall(found, objects[lane]), _precision(false_before[:found])
+            areas[lane] = area_under(recall, precision, levels, weights, must_exceed)
+
+
+@kernel
+def _recall(hits: int, objects: int) -> Floats:
+    recall = np.empty(hits)
+    for at in range(hits):
+        recall[at] = (at + 1.0) / objects
+    return recall
+
+
+@kernel
+def _precision(false_before: Ints) -> Floats:
+    precision = np.empty(false_before.size)
+    for at in range(false_before.size):
+        precision[at] = (at + 1.0) / (at + 1.0 + false_before[at])
+    return precision
+
+
 @kernel
 def _count_in_lane(hit: Bits, false: Bits, lane: np.uint64, false_before: Ints) -> tuple[int, int]:
     one = np.uint64(1)
@@ -52,4 +86,4 @@ def _count_in_lane(hit: Bits, false: Bits, lane: np.uint64, false_before: Ints) 
         false_before[hits] = false_total
         hits += (hit[rank] >> lane) & one
         false_total += (false[rank] >> lane) & one
-    return int(hits), int(false_total)
+    return np.int64(hits), np.int64(false_total)  # type: ignore[return-value]
