@@ -159,7 +159,7 @@ def test_limits_of_size_and_nesting():
     laughs = "a0: &a0 [x, x]\n" + "".join(f"a{at}: &a{at} [*a{at - 1}, *a{at - 1}]\n" for at in range(1, 28))
     with refused("aliases repeat"):
         read(laughs)
-    with refused("nested over"):
+    with refused("line 1", "nest"):
         read("a: " + "[" * 100_000)
     with refused("nested over"):
         read("a: &a [*a]")

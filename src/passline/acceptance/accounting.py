@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from passline.acceptance.bench import ANY_SCORE, Bench
+from passline.acceptance.matching_rules import geometry_for
 from passline.acceptance.results import (
     DetectionCounts,
     DetectionFacts,
@@ -75,6 +76,7 @@ def set_facts(study: Study, digest: str) -> SetFacts:
         objects=len(study.labels.objects),
         units=int(np.count_nonzero(_tally(study.groups_or_gaps(unit, holders), 0))),
         images_frozen="image_digest" in study.labels.frames.attributes,
+        revisions=tuple((own.parent, len(own.rulings)) for own in study.labels.revisions),
         seen=seen,
     )
 
@@ -82,7 +84,9 @@ def set_facts(study: Study, digest: str) -> SetFacts:
 def detection_facts(bench: Bench, digest: str, declared: Mapping[str, str]) -> DetectionFacts:
     detections, outcomes = bench.detections, bench.outcomes(ANY_SCORE)
     hits = outcomes.rows(Status.HIT)
-    apart = detections.box.take(hits, axis=0) - bench.study.labels.objects.box.take(outcomes.partner[hits], axis=0)
+    rule = bench.study.rules.of_class[0]
+    found, true = geometry_for(rule, detections), geometry_for(rule, bench.study.labels.objects)
+    apart = found.take(hits, axis=0) - true.take(outcomes.partner[hits], axis=0)
     return DetectionFacts(
         digest=digest,
         count=len(detections),

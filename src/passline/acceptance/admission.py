@@ -1,11 +1,15 @@
 """Whether these detections are what the protocol and the build record say that they are."""
 
+import re
+from collections.abc import Mapping
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from passline.acceptance.results import BuildFacts
 from passline.acceptance.study import Study
+from passline.base import digests
 from passline.base.arrays import NO_ROW, Ints
 from passline.base.errors import Refusal, counted, some_of
 from passline.protocol.build_record import BuildRecord
@@ -37,6 +41,25 @@ def check_configuration(configuration: Configuration, detections: Detections, fr
             f"configuration.max_detections ({configuration.max_detections:,}). Run the detector as the protocol "
             "says, or correct the protocol."
         )
+
+
+def check_distinct(main: Detections, by_level: Mapping[tuple[str, str], Detections]) -> None:
+    """The undisturbed run, handed in again under another name, would pass every level."""
+    seen = {_fingerprint(main): "the main run"} if by_level else {}
+    for (name, level), detections in by_level.items():
+        if detections is not main and len(detections) and not re.fullmatch(r"0+(\.0*)?\D*|none|clear|off", level):
+            own = f"{name} {level}"
+            if (other := seen.setdefault(_fingerprint(detections), own)) != own:
+                raise Refusal(
+                    f"{detections.source}: the detections for {own} are the very same as those of {other}. Run the "
+                    f"detector under that condition or, if {level} means no disturbance, set it as nominal."
+                )
+
+
+def _fingerprint(detections: Detections) -> str:
+    """The same in any row order."""
+    boxes = detections.box if detections.cuboid is None else detections.cuboid
+    return digests.of_bytes(np.sort(detections.score).tobytes() + np.sort(boxes[:, 0]).tobytes())
 
 
 def check_build(build: BuildRecord, source: str, digest: str, study: Study, detections: Detections) -> BuildFacts:

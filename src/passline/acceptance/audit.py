@@ -27,7 +27,9 @@ def contradictions(protocol: Protocol, results: Results) -> list[str]:
     ]
     if [([cell.where for cell in own.cells], own.least) for own in results.coverage] != required:
         found.append("The results do not have the protocol's coverage rules.")
-    blocked = bool(results.blockers) or protocol.draft or any(uncovered(results.coverage))
+    given = {(own.name, own.level) for own in results.conditions if own.digest}
+    is_whole = all((name, level) in given for name, own in protocol.conditions.items() for level in own.levels)
+    blocked = bool(results.blockers) or not is_whole or protocol.draft or any(uncovered(results.coverage))
     if results.verdict != combine((own.verdict for own in results.clauses if not own.informative), blocked):
         found.append(f"The verdict {results.verdict} does not follow from the clauses.")
     if results.requirements != trace(protocol, {clause.id: clause.verdict for clause in results.clauses}):

@@ -1,62 +1,107 @@
 """Each class's own figures and curve, and then their means."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
-from passline.acceptance.bench import TEN_THRESHOLDS, Bench, Ranked
+from passline.acceptance.bench import ANY_SCORE, Bench
 from passline.acceptance.decision import DECIMALS
-from passline.acceptance.results import ClassAtPoint, ClassResult, Finding, PointResult, Summary
+from passline.acceptance.matcher import TEN_THRESHOLDS, Ranked
+from passline.acceptance.matching_rules import own_integration
+from passline.acceptance.results import ClassAtPoint, ClassResult, Finding, PointResult, Series, Summary
 from passline.acceptance.scope import data_names
 from passline.acceptance.sentences import joined, matching_in_words
 from passline.acceptance.series import thinned
+from passline.base.arrays import NO_ROW, Floats
 from passline.base.compiled import in_threads
 from passline.base.errors import counted
-from passline.matching.outcomes import Status
+from passline.matching.outcomes import Outcomes, Status
 from passline.metrics.curves import Curve, curve_in_lane
+
+_CUTOFFS = 40
+
+
+@dataclass(frozen=True)
+class _Precision:
+    ap: float | None
+    curve: Series
+    ap50: float | None = None
+    ap50_95: float | None = None
+    findings: Sequence[Finding] = ()
 
 
 def class_figures(
     bench: Bench, points: Sequence[PointResult]
 ) -> tuple[tuple[ClassResult, ...], Summary, list[Finding]]:
-    study = bench.study
-    at_points = [_at_point(bench, point.name, point.score) for point in points if point.score is not None]
-    classes, findings = [], []
-    for at, ranked in enumerate(bench.ranked((None, *TEN_THRESHOLDS))):
-        name, objects = study.class_names[at], int(study.object_totals[at])
-        curves = _curves(ranked, objects)
-        ap, ap50, ap50_95 = _average_precisions(bench, curves)
-        best_from_here = np.maximum.accumulate(curves[0].precision[::-1])[::-1]
-        classes.append(
-            ClassResult(
-                name=name,
-                labels=data_names(study.protocol)[name],
-                matching=matching_in_words(study.protocol.classes[name]),
-                objects=objects,
-                detections=ranked.detections.size,
-                ap=ap,
-                ap50=ap50,
-                ap50_95=ap50_95,
-                points=tuple(own[at] for own in at_points),
-                curve=thinned(curves[0].recall, best_from_here),
-            )
+    study, protocol = bench.study, bench.study.protocol
+    at_points = [
+        _counts_in(bench, point.name, bench.outcomes(point.score)) for point in points if point.score is not None
+    ]
+    precisions = list(_by_ranking(bench, points) if bench.matcher.is_greedy else _by_cutoffs(bench))
+    detections = np.bincount(bench.matcher.contest.detection_class + 1, minlength=len(precisions) + 1)[1:]
+    classes = tuple(
+        ClassResult(
+            name=name,
+            labels=data_names(protocol)[name],
+            matching=matching_in_words(protocol.classes[name]),
+            objects=int(study.object_totals[at]),
+            detections=int(detections[at]),
+            ap=own.ap,
+            ap50=own.ap50,
+            ap50_95=own.ap50_95,
+            points=tuple(counts[at] for counts in at_points),
+            curve=own.curve,
         )
-        findings += _cap_finding(bench, ranked, classes[-1], points)
+        for at, (name, own) in enumerate(zip(study.class_names, precisions, strict=True))
+    )
     empty = [own.name for own in classes if not own.objects]
+    reason = (
+        None
+        if bench.matcher.has_ten_thresholds
+        else f"mAP50 and mAP50-95 are not figures of this {study.toolkit.name} matching."
+    )
     summary = Summary(
         toolkit=study.toolkit.name,
-        integration=study.integration.name,
-        toolkit_integration=study.toolkit.integration.name,
+        integration=protocol.method.integration if protocol.method else "",
+        toolkit_integration=own_integration(study.toolkit),
+        map=_mean([own.ap for own in classes]),
         map50=_mean([own.ap50 for own in classes]),
         map50_95=_mean([own.ap50_95 for own in classes]),
-        reason=f"The test set has no counted objects of {joined(empty)}." if empty else None,
+        reason=f"The test set has no counted objects of {joined(empty)}." if empty else reason,
     )
-    return tuple(classes), summary, findings
+    return classes, summary, [finding for own in precisions for finding in own.findings]
 
 
-def _curves(ranked: Ranked, objects: int) -> list[Curve]:
-    return in_threads(lambda lane: curve_in_lane(ranked.hit, ranked.false, lane, objects), range(11))
+def _by_ranking(bench: Bench, points: Sequence[PointResult]) -> Iterator[_Precision]:
+    thresholds = (None, *TEN_THRESHOLDS) if bench.matcher.has_ten_thresholds else (None,)
+    for at, ranked in enumerate(bench.matcher.ranked(thresholds, bench.unmatched_exclusion != NO_ROW)):
+        curves = _curves(ranked, int(bench.study.object_totals[at]), len(thresholds))
+        ap, ap50, ap50_95 = _average_precisions(bench, curves)
+        findings = _cap_finding(bench, ranked, bench.study.class_names[at], curves, points)
+        yield _Precision(ap, _best_from_here(curves[0].recall, curves[0].precision), ap50, ap50_95, findings)
+
+
+def _by_cutoffs(bench: Bench) -> Iterator[_Precision]:
+    """For a toolkit that matches anew at each score: its own AP, and a curve through a few exact points."""
+    study, score = bench.study, bench.detections.score
+    found = np.unique(score[bench.outcomes(ANY_SCORE).rows(Status.HIT)])[::-1]
+    cutoffs = found[np.unique(np.arange(_CUTOFFS) * (found.size - 1) // (_CUTOFFS - 1))] if found.size else found
+    steps = [_counts_in(bench, "", bench.outcomes_once(cutoff)) for cutoff in cutoffs.tolist()]
+    for at in range(len(study.class_names)):
+        objects = study.scope.counts & (study.scope.object_class == at)
+        points = np.array([(own[at].recall, own[at].precision) for own in steps if own[at].tp]).reshape(-1, 2)
+        ap = bench.matcher.own_ap(at, None, objects, bench.unmatched_exclusion == NO_ROW)
+        yield _Precision(_mean([ap]), _best_from_here(points[:, 0], points[:, 1]))
+
+
+def _best_from_here(recall: Floats, precision: Floats) -> Series:
+    return thinned(recall, np.maximum.accumulate(precision[::-1])[::-1])
+
+
+def _curves(ranked: Ranked, objects: int, lanes: int) -> list[Curve]:
+    return in_threads(lambda lane: curve_in_lane(ranked.hit, ranked.false, lane, objects), range(lanes))
 
 
 def _average_precisions(bench: Bench, curves: Sequence[Curve]) -> tuple[float | None, float | None, float | None]:
@@ -66,11 +111,11 @@ def _average_precisions(bench: Bench, curves: Sequence[Curve]) -> tuple[float | 
 
 def _mean(values: Sequence[float | None]) -> float | None:
     known = [value for value in values if value is not None]
-    return round(math.fsum(known) / len(values), DECIMALS) if len(known) == len(values) else None
+    return round(math.fsum(known) / len(values), DECIMALS) if values and len(known) == len(values) else None
 
 
-def _at_point(bench: Bench, name: str, score: float) -> list[ClassAtPoint]:
-    outcomes, totals = bench.outcomes(score), bench.study.object_totals.tolist()
+def _counts_in(bench: Bench, name: str, outcomes: Outcomes) -> list[ClassAtPoint]:
+    totals = bench.study.object_totals.tolist()
     hits, false = (
         np.bincount(bench.detection_class[outcomes.rows(status)], minlength=len(totals)).tolist()
         for status in (Status.HIT, Status.FALSE)
@@ -88,7 +133,9 @@ def _at_point(bench: Bench, name: str, score: float) -> list[ClassAtPoint]:
     ]
 
 
-def _cap_finding(bench: Bench, ranked: Ranked, result: ClassResult, points: Sequence[PointResult]) -> list[Finding]:
+def _cap_finding(
+    bench: Bench, ranked: Ranked, name: str, curves: Sequence[Curve], points: Sequence[PointResult]
+) -> list[Finding]:
     """The protocol's max_detections replaces the toolkit's cap; say so where that changes a figure."""
     cap, frame = bench.study.toolkit.cap, bench.detections.frame[ranked.detections]
     if cap is None or not frame.size or np.bincount(frame).max() <= cap:
@@ -101,8 +148,8 @@ def _cap_finding(bench: Bench, ranked: Ranked, result: ClassResult, points: Sequ
         f"{label} would be {other:.6f} instead of {own:.6f}"
         for label, own, other in zip(
             ("AP", "AP50", "AP50-95"),
-            (result.ap, result.ap50, result.ap50_95),
-            _average_precisions(bench, _curves(capped, result.objects)),
+            _average_precisions(bench, curves),
+            _average_precisions(bench, _curves(capped, curves[0].objects, len(curves))),
             strict=True,
         )
         if own is not None and other is not None and own != other
@@ -113,6 +160,6 @@ def _cap_finding(bench: Bench, ranked: Ranked, result: ClassResult, points: Sequ
             changes.append(f"{counted(lost, 'detection')} at '{point.name}' would not count")
     text = (
         f"{bench.study.toolkit.name} by itself keeps {cap} detections of a class in a frame, while this protocol "
-        f"counts all. With that cap, for {result.name}, {joined(changes)}."
+        f"counts all. With that cap, for {name}, {joined(changes)}."
     )
     return [Finding(code="toolkit-cap", text=text)] if changes else []

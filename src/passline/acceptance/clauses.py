@@ -10,7 +10,7 @@ from passline.acceptance.measures.metric import Estimate, Evidence, Question, un
 from passline.acceptance.measures.registry import METRICS
 from passline.acceptance.results import Cell, ClauseResult, PointResult
 from passline.acceptance.scope import data_names
-from passline.acceptance.sentences import clause_sentence, joined, quantity_of
+from passline.acceptance.sentences import clause_matching, clause_sentence, joined, quantity_of
 from passline.acceptance.strata import Where, cells_of, members_of
 from passline.base.errors import choices
 from passline.metrics.bounds import Bounds, round_down, round_up
@@ -32,14 +32,16 @@ def judge_clause(protocol: Protocol, evidence: Evidence, name: str, points: Mapp
         metric=clause.metric,
         quantity=quantity_of(protocol, clause),
         counted=metric.counted(clause),
-        is_share=metric.is_share(protocol, clause),
+        is_share=metric.is_share(protocol, clause) or clause.limit.is_percent,
         direction="at_least" if clause.at_least is not None else "at_most",
         limit=float(clause.limit),
         classes=() if clause.table else protocol.classes_of(clause),
         iou=clause.iou,
+        matching="" if clause.table else clause_matching(protocol, clause),
+        unit=clause.limit.unit,
         at=clause.at,
         independent_unit=protocol.unit_of(clause),
-        bound=metric.bound(protocol, clause),
+        bound="paired" if clause.drop else metric.bound(protocol, clause),
         verifies=clause.verifies,
         cells=cells,
     )
@@ -69,6 +71,9 @@ def question_of(protocol: Protocol, evidence: Evidence, name: str, clause: Claus
 def estimate(question: Question) -> Estimate:
     metric = METRICS[question.clause.metric]
     result = _macro_mean(question) if question.clause.mean == "macro" else metric.estimate(question)
+    for name, level in question.where.items():
+        if name in question.protocol.conditions and (name, level) not in question.evidence.conditions:
+            return undefined(f"No detections were given for {name} {level}.", {})
     reason = None if question.clause.table else class_problem(question)
     return undefined(reason, result.counts) if reason else result
 

@@ -5,16 +5,18 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from passline.acceptance.gates import classes_at, target_clause
+from passline.acceptance.matching_rules import integrations_of, is_greedy
 from passline.acceptance.measures.registry import METRICS
 from passline.acceptance.scope import data_names
-from passline.acceptance.strata import members_of
+from passline.acceptance.strata import axes_of
 from passline.acceptance.trace import descendants, support
-from passline.base.errors import choices
+from passline.base.errors import Refusal, choices
 from passline.protocol.conditions import is_about_frames
 from passline.protocol.loading import load_protocol
 from passline.protocol.schema import Cells, Clause, Protocol
 from passline.protocol.yaml_text import Place, Problem
 from passline.tables.columns import fold
+from passline.toolkits.registry import find_toolkit
 
 MOST_CELLS = 10_000
 MOST_REQUIREMENTS = 2_000
@@ -29,6 +31,7 @@ _KEYS_OF_EVERY_CLAUSE = {
     "for_each",
     "independent_unit",
 }
+_KEYS_ABOUT_BOXES = {"iou", "centre_distance", "drop"}
 
 
 def read_protocol(content: bytes, source: str) -> Protocol:
@@ -48,6 +51,7 @@ def is_about_boxes(protocol: Protocol) -> bool:
 
 def _problems(protocol: Protocol) -> Iterator[Problem]:
     yield from _box_settings(protocol)
+    yield from _method(protocol)
     yield from _points(protocol)
     for name, clause in protocol.clauses.items():
         yield from _clause(protocol, ("clauses", name), clause)
@@ -129,9 +133,19 @@ def _clause(protocol: Protocol, place: Place, clause: Clause) -> Iterator[Proble
         if key not in given:
             yield Problem(place, f"{metric.name} needs '{key}'. Add it.")
     for key in given:
-        if key not in (*_KEYS_OF_EVERY_CLAUSE, *metric.needs, *metric.takes):
+        if key not in (
+            *_KEYS_OF_EVERY_CLAUSE,
+            *metric.needs,
+            *metric.takes,
+            *(() if clause.table else _KEYS_ABOUT_BOXES),
+        ):
             yield Problem((*place, key), f"{metric.name} takes no '{key}'. Remove it.")
     yield from _measurable(protocol, place, clause)
+    yield from _thresholds(protocol, place, clause)
+    if sum(axis in protocol.conditions for axis in {*clause.where, *clause.for_each}) > (not clause.table):
+        yield Problem(place, "a clause on boxes takes one condition, and one on a table none. Split it.")
+    if clause.drop and clause.at_most is None:
+        yield Problem((*place, "drop"), "a drop is limited from above. Write at_most, as in at_most: 2%.")
     point = protocol.operating_points.get(clause.at or "")
     if point and point.target and clause.at:
         if point.target[0] == clause.metric and not clause.informative:
@@ -144,6 +158,36 @@ def _clause(protocol: Protocol, place: Place, clause: Clause) -> Iterator[Proble
             yield Problem(place, f"{outside[0]} is not among the classes of '{clause.at}'. Add it there.", ("classes",))
 
 
+def _thresholds(protocol: Protocol, place: Place, clause: Clause) -> Iterator[Problem]:
+    for name in protocol.classes_of(clause):
+        if name in protocol.classes and clause.thresholds:
+            rule = protocol.classes[name].rule
+            right, wrong = ("centre_distance", "iou") if rule == "centre_distance" else ("iou", "centre_distance")
+            if getattr(clause, wrong):
+                yield Problem((*place, wrong), f"{name} is matched by {rule}. Write this threshold as {right}.")
+    if clause.thresholds[1:] and not METRICS[clause.metric].takes_ranges:
+        yield Problem(place, f"{clause.metric} counts at one matching threshold. Give one.")
+
+
+def _method(protocol: Protocol) -> Iterator[Problem]:
+    if protocol.method:
+        try:
+            toolkit = find_toolkit(protocol.method.toolkit, protocol.method.settings)
+        except Refusal as refusal:
+            yield Problem(("method", "settings"), str(refusal))
+            return
+        if not is_greedy(toolkit) and protocol.method.integration not in integrations_of(toolkit):
+            yield Problem(
+                ("method", "integration"),
+                f"{toolkit.name} matches anew at each score, so it has a curve of its own. "
+                f"Write {' or '.join(integrations_of(toolkit))}.",
+            )
+    for name in protocol.conditions.keys() & protocol.strata.keys():
+        yield Problem(("conditions", name), "a strata group has this name too. Rename one.")
+    if protocol.conditions and not is_about_boxes(protocol):
+        yield Problem(("conditions",), "conditions are runs of a detector. For a table, use strata.", ("classes",))
+
+
 def _measurable(protocol: Protocol, place: Place, clause: Clause) -> Iterator[Problem]:
     metric, limit, unit = METRICS[clause.metric], clause.limit, protocol.unit_of(clause)
     for key, message in metric.problems(protocol, clause):
@@ -151,8 +195,11 @@ def _measurable(protocol: Protocol, place: Place, clause: Clause) -> Iterator[Pr
     at_limit = (*place, "at_least" if clause.at_least is not None else "at_most")
     if not metric.is_share(protocol, clause):
         if limit.exact < 0:
-            yield Problem(at_limit, f"{limit.text} is negative, and a count never is.")
-        if protocol.decision.rule == "confidence-bound" and not clause.informative and not clause.burst:
+            yield Problem(at_limit, f"{limit.text} is negative, and this measure never is.")
+        is_count = metric.bound(protocol, clause) == "count"
+        if is_count and limit.unit:
+            yield Problem(at_limit, f"{limit.text} has a unit, but this is a count. Leave the unit out.")
+        if is_count and protocol.decision.rule == "confidence-bound" and not clause.informative and not clause.burst:
             yield Problem(
                 place,
                 "a count has no ceiling, so its bound needs burst: the count that one bad independent unit could "
@@ -171,11 +218,15 @@ def _measurable(protocol: Protocol, place: Place, clause: Clause) -> Iterator[Pr
 
 
 def _cells(protocol: Protocol, place: Place, part: Cells) -> Iterator[Problem]:
-    yield from _known((*place, "for_each"), part.for_each, protocol.strata, "strata")
-    yield from _known((*place, "where"), part.where, protocol.strata, "strata")
+    axes: dict[str, Mapping[str, object]] = dict(protocol.strata)
+    if isinstance(part, Clause):
+        axes |= {name: dict.fromkeys(own.levels) for name, own in protocol.conditions.items()}
+    yield from _known((*place, "for_each"), part.for_each, axes, "strata")
+    yield from _known((*place, "where"), part.where, axes, "strata")
     for group, members in part.where.items():
-        if group in protocol.strata:
-            yield from _known((*place, "where", group), members, protocol.strata[group], "strata", group)
+        if group in axes:
+            section = "strata" if group in protocol.strata else "conditions"
+            yield from _known((*place, "where", group), members, axes[group], section, group)
         if not members:
             yield Problem((*place, "where", group), "this is empty. Name a member.")
 
@@ -199,8 +250,8 @@ def _requirements(protocol: Protocol) -> Iterator[Problem]:
 
 def _size(protocol: Protocol) -> Iterator[Problem]:
     parts: list[Cells] = [*protocol.clauses.values(), *protocol.test_set.coverage]
-    sound = [part for part in parts if {*part.where, *part.for_each} <= protocol.strata.keys()]
-    if (cells := sum(math.prod(map(len, members_of(protocol, part).values())) for part in sound)) > MOST_CELLS:
+    sound = [part for part in parts if {*part.where, *part.for_each} <= {*protocol.strata, *protocol.conditions}]
+    if (cells := sum(math.prod(map(len, axes_of(protocol, part).values())) for part in sound)) > MOST_CELLS:
         yield Problem(
             ("clauses",), f"these expand to {cells:,} cells, and the limit is {MOST_CELLS:,}. Use fewer strata."
         )

@@ -11,7 +11,8 @@ from passline.acceptance.coverage import measure_coverage, uncovered
 from passline.acceptance.decision import combine
 from passline.acceptance.measures.metric import Evidence
 from passline.acceptance.points import resolve_point, with_trade_off
-from passline.acceptance.results import Attempt, BuildFacts, Finding, Results, TableFacts
+from passline.acceptance.results import Attempt, BuildFacts, ConditionFacts, Finding, Results, TableFacts
+from passline.acceptance.tolerances import tolerance_evidence
 from passline.acceptance.trace import trace
 from passline.base import progress
 from passline.protocol.schema import Protocol
@@ -27,6 +28,7 @@ class Provenance:
     test_set_digest: str | None = None
     detections_digest: str | None = None
     table_digests: Mapping[str, str] = field(default_factory=dict)
+    condition_digests: Mapping[tuple[str, str], str] = field(default_factory=dict)
     declared: Mapping[str, str] = field(default_factory=dict)
     build: BuildFacts | None = None
     blockers: tuple[Finding, ...] = ()
@@ -41,7 +43,13 @@ def evaluate(protocol: Protocol, evidence: Evidence, provenance: Provenance) -> 
             clauses.append(judge_clause(protocol, evidence, name, points))
             advance(1)
     coverage = measure_coverage(protocol, bench.study if bench else None, evidence.tables)
-    blockers = (*([findings.DRAFT] if protocol.draft else []), *provenance.blockers, *uncovered(coverage))
+    conditions = _conditions(protocol, evidence, provenance)
+    blockers = (
+        *([findings.DRAFT] if protocol.draft else []),
+        *provenance.blockers,
+        *uncovered(coverage),
+        *findings.missing_conditions(conditions),
+    )
     results = Results(
         verdict=combine((clause.verdict for clause in clauses if not clause.informative), blocked=bool(blockers)),
         trial=provenance.agreement_id is None,
@@ -54,6 +62,7 @@ def evaluate(protocol: Protocol, evidence: Evidence, provenance: Provenance) -> 
         clauses=tuple(clauses),
         requirements=trace(protocol, {clause.id: clause.verdict for clause in clauses}),
         coverage=coverage,
+        conditions=conditions,
         operating_points=tuple(with_trade_off(protocol, evidence, point) for point in points.values()),
         build=provenance.build,
         tables=tuple(
@@ -70,7 +79,7 @@ def evaluate(protocol: Protocol, evidence: Evidence, provenance: Provenance) -> 
         return results
     classes, summary, about_cap = class_figures(bench, results.operating_points)
     facts = detection_facts(bench, str(provenance.detections_digest), provenance.declared)
-    about_run = findings.about_run(facts, results.operating_points, clauses)
+    about_run = findings.about_run(bench.study.toolkit.name, facts, results.operating_points, clauses)
     return results.model_copy(
         update={
             "findings": (*results.findings, *findings.about_set(bench.study), *about_run, *about_cap),
@@ -78,6 +87,20 @@ def evaluate(protocol: Protocol, evidence: Evidence, provenance: Provenance) -> 
             "detections": facts,
             "classes": classes,
             "summary": summary,
+            "tolerances": tolerance_evidence(protocol, evidence, results.operating_points),
             "reconciliation": reconcile(bench, results.operating_points),
         }
+    )
+
+
+def _conditions(protocol: Protocol, evidence: Evidence, provenance: Provenance) -> tuple[ConditionFacts, ...]:
+    return tuple(
+        ConditionFacts(
+            name=name,
+            level=level,
+            digest=provenance.condition_digests.get((name, level)),
+            detections=len(bench.detections) if (bench := evidence.conditions.get((name, level))) else None,
+        )
+        for name, own in protocol.conditions.items()
+        for level in own.levels
     )

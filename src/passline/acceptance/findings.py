@@ -5,35 +5,61 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from passline.acceptance.gates import target_clause
+from passline.acceptance.matching_rules import has_rule
 from passline.acceptance.measures.registry import METRICS
-from passline.acceptance.results import ClauseResult, DetectionFacts, Finding, PointResult
+from passline.acceptance.results import ClauseResult, ConditionFacts, DetectionFacts, Finding, PointResult
 from passline.acceptance.scope import data_names
 from passline.acceptance.sentences import joined
-from passline.acceptance.strata import members_of
+from passline.acceptance.strata import axes_of, members_of
 from passline.acceptance.study import Study
+from passline.acceptance.tolerances import looser_on_paper, looser_on_the_set
 from passline.base.errors import choices, counted
 from passline.protocol.schema import Clause, Protocol
 from passline.tables.columns import fold
+from passline.toolkits.registry import find_toolkit
 
 DRAFT = Finding(code="draft", text="The protocol is a draft: its limits are guesses that nobody has agreed.")
 
 
+def missing_conditions(conditions: Sequence[ConditionFacts]) -> Iterator[Finding]:
+    for own in conditions:
+        if own.digest is None:
+            text = f"The protocol demands a run at {own.name} {own.level}, and its detections were not given."
+            yield Finding(code="condition-missing", text=text)
+
+
 def about_protocol(protocol: Protocol) -> Iterator[Finding]:
+    yield from _about_method(protocol)
+    yield from looser_on_paper(protocol)
     for name, clause in protocol.clauses.items():
         if clause.informative:
             continue
         metric = METRICS[clause.metric]
-        if clause.metric == "recall" and (open_classes := _unguarded(protocol, clause)):
+        if (
+            clause.metric in ("recall", "within_tolerance")
+            and not clause.drop
+            and (open_classes := _unguarded(protocol, clause))
+        ):
             yield Finding(
                 code="recall-alone",
                 clause=name,
                 text=f"{name} asks for recall of {joined(open_classes)} at '{clause.at}', but no clause limits false "
                 "positives there: a detector that covers each frame with boxes would pass it.",
             )
+        if metric.among_found and not any(
+            own.metric in ("recall", "within_tolerance") and own.at == clause.at and not own.informative
+            for own in protocol.clauses.values()
+        ):
+            text = f"{name} looks only at objects that were found, and no clause limits the misses at '{clause.at}'."
+            yield Finding(code="found-only", clause=name, text=text)
         top = clause.at_most is not None and clause.limit.exact >= 1 and metric.is_share(protocol, clause)
         if top or (clause.at_least is not None and clause.limit.exact <= 0):
             yield Finding(code="cannot-fail", clause=name, text=f"{name} cannot fail: every value meets its limit.")
-        elif metric.higher_is_better is not None and metric.higher_is_better != (clause.at_least is not None):
+        elif (
+            not clause.drop
+            and metric.higher_is_better is not None
+            and metric.higher_is_better != (clause.at_least is not None)
+        ):
             text = f"{name} is met by a worse detector, not a better one. Check at_least against at_most."
             yield Finding(code="reversed-limit", clause=name, text=text)
     deciding = [clause for clause in protocol.clauses.values() if not clause.informative and not clause.table]
@@ -41,7 +67,23 @@ def about_protocol(protocol: Protocol) -> Iterator[Finding]:
         yield Finding(code="class-not-judged", text=f"No deciding clause is about {joined(idle)}.")
 
 
+def _about_method(protocol: Protocol) -> Iterator[Finding]:
+    if protocol.method is None:
+        return
+    toolkit = find_toolkit(protocol.method.toolkit)
+    if foreign := [name for name, own in protocol.classes.items() if not has_rule(toolkit, own.rule)]:
+        text = (
+            f"{toolkit.name} itself does not have the matching rule of {joined(foreign)}. Its way of assigning "
+            "detections is used with that rule, so the toolkit alone cannot reproduce these figures."
+        )
+        yield Finding(code="rule-not-in-toolkit", text=text)
+    for name in protocol.conditions:
+        if not any(name in axes_of(protocol, own) and not own.informative for own in protocol.clauses.values()):
+            yield Finding(code="condition-not-judged", text=f"No deciding clause is about the condition {name}.")
+
+
 def about_set(study: Study) -> Iterator[Finding]:
+    yield from looser_on_the_set(study)
     protocol, objects, counts = study.protocol, study.labels.objects, study.scope.counts
     known = set(map(fold, study.labels.classes))
     for name, labels in data_names(protocol).items():
@@ -49,7 +91,7 @@ def about_set(study: Study) -> Iterator[Finding]:
             if fold(label) not in known:
                 text = f"The test set has no class '{label}' (for {name}). {choices(label, study.labels.classes)}"
                 yield Finding(code="unknown-label", text=text)
-    if flat := int((counts & (objects.box[:, 2] * objects.box[:, 3] == 0)).sum()):
+    if "iou" in study.rules.of_class and (flat := int((counts & (objects.box[:, 2] * objects.box[:, 3] == 0)).sum())):
         yield Finding(code="no-area", text=f"No detection can match the {counted(flat, 'label')} with no area.")
     for flag in ("ignore", "difficult"):
         if flag in objects.attributes and (flagged := int((counts & objects.attributes[flag].equals_any(["1"])).sum())):
@@ -66,7 +108,7 @@ def about_set(study: Study) -> Iterator[Finding]:
 
 
 def about_run(
-    facts: DetectionFacts, points: Sequence[PointResult], clauses: Sequence[ClauseResult]
+    toolkit: str, facts: DetectionFacts, points: Sequence[PointResult], clauses: Sequence[ClauseResult]
 ) -> Iterator[Finding]:
     if facts.exact_matches * 2 > facts.matches:
         yield Finding(
@@ -82,6 +124,10 @@ def about_run(
                 f"'{point.name}' ({point.score:g}). If lower ones were removed, false positives are hidden.",
             )
     for clause in clauses:
+        if toolkit == "kitti" and clause.metric in ("ap", "map"):
+            yield from few_for_kitti(
+                clause.id, [cell.counts.get("objects") or 0 for cell in clause.cells], len(clause.classes)
+            )
         most = max(cell.counts.get("unplaced") or 0 for cell in clause.cells)
         if most and METRICS[clause.metric].sees_false_positives:
             text = (
@@ -102,6 +148,15 @@ def about_run(
             yield Finding(code="long-alarms", clause=clause.id, text=text)
 
 
+def few_for_kitti(clause: str, objects: Sequence[int], classes: int) -> Iterator[Finding]:
+    if thin := sum(0 < size <= 40 * classes for size in objects):
+        text = (
+            f"{clause} has {counted(thin, 'cell')} with 40 objects of a class or fewer. There KITTI's AP stays low "
+            "however good the detector is: with N objects it is at most (N - 1) / 40."
+        )
+        yield Finding(code="few-for-kitti", clause=clause, text=text)
+
+
 def _unguarded(protocol: Protocol, recall: Clause) -> list[str]:
     others = [*protocol.clauses.values(), target_clause(protocol, str(recall.at))]
     guards = [
@@ -109,7 +164,7 @@ def _unguarded(protocol: Protocol, recall: Clause) -> list[str]:
         for own in others
         if own
         and own.at == recall.at
-        and not own.informative
+        and not (own.informative or own.drop)
         and METRICS[own.metric].sees_false_positives
         and METRICS[own.metric].higher_is_better == (own.at_least is not None)
     ]

@@ -10,7 +10,7 @@ from pydantic import BaseModel, ConfigDict
 FORMAT = 1
 
 Verdict: TypeAlias = Literal["PASS", "FAIL", "INCONCLUSIVE"]
-BoundKind: TypeAlias = Literal["proportion", "count", "resampled"]
+BoundKind: TypeAlias = Literal["proportion", "count", "resampled", "quantile", "paired"]
 
 
 class Record(BaseModel):
@@ -49,6 +49,10 @@ class Cell(Record):
     positives that fall in no member of a group, and so count against every member."""
     units_to_settle: int | None = None
     """For an INCONCLUSIVE cell: about how many independent units in all, like these, would settle it."""
+    compared: tuple[float, float] | None = None
+    """For a clause on the drop: the metric in the baseline, and now. The value is how much worse it became."""
+    measure: str | None = None
+    """A digest of all that defines the figure. Cells of two runs on one set compare where it is the same."""
     curve: Series | None = None
     """For `log_average_miss_rate`: miss rate (y) against false positives a frame (x)."""
 
@@ -72,6 +76,10 @@ class ClauseResult(Record):
     classes: tuple[str, ...]
     iou: tuple[float, ...] | None
     """The clause's own IoU thresholds; None where each class's rule applies."""
+    matching: str = ""
+    """The matching rule in words, such as `IoU of at least 0.5`."""
+    unit: str | None = None
+    """Of the value and the limit, such as `m`, for a metric that has one."""
     at: str | None
     independent_unit: str
     bound: BoundKind
@@ -143,9 +151,50 @@ class Summary(Record):
     integration: str
     toolkit_integration: str
     """The toolkit's own; where it differs from `integration`, these are not the figures that the toolkit prints."""
+    map: float | None = None
+    """Each class under its own matching rule."""
     map50: float | None
     map50_95: float | None
     reason: str | None = None
+
+
+class Proportion(Record):
+    value: float | None
+    lower: float | None
+    upper: float | None
+
+
+class ToleranceEvidence(Record):
+    """How well meeting a class's matching rule goes with meeting its tolerance, over pairs of label and detection.
+
+    A pair is a match or, for a missed object, the nearest false positive beside it.
+    """
+
+    name: str
+    point: str | None
+    """None: at any score."""
+    rule: str
+    """What the x values are, such as `3D IoU`."""
+    threshold: float
+    tolerance: float
+    unit: str
+    """Of `tolerance` and the y values. `share` is of the box's own side."""
+    pairs: Series
+    """Each pair's closeness (x) and error (y). Where there are many, one for each spot of the plot."""
+    both: int
+    only_rule: int
+    only_tolerance: int
+    neither: int
+    rule_ensures_tolerance: Proportion
+    tolerance_ensures_rule: Proportion
+
+
+class ConditionFacts(Record):
+    name: str
+    level: str
+    digest: str | None
+    """Of its detections; None where they were not given."""
+    detections: int | None
 
 
 class ExclusionCount(Record):
@@ -222,6 +271,8 @@ class SetFacts(Record):
     units: int
     """Independent units, by the protocol's decision rule."""
     images_frozen: bool
+    revisions: tuple[tuple[str, int], ...] = ()
+    """For a set revised by adjudication, oldest first: the parent's digest, and the number of rulings."""
     seen: dict[str, tuple[str, ...]]
     """The values that the set has of each frame attribute that a stratum lists by value."""
 
@@ -256,6 +307,27 @@ class TableFacts(Record):
     rows_excluded: int
 
 
+class BaselineFacts(Record):
+    """The earlier run that this one is compared with."""
+
+    results_digest: str
+    verdict: Verdict
+    trial: bool
+    build: str | None
+    """Its model's name and version."""
+
+
+class CrossCheckFacts(Record):
+    """The toolkit's own statistics for all the data, by passline and by the real toolkit."""
+
+    toolkit: str
+    ours: dict[str, float | None]
+    theirs: dict[str, float | None] | None
+    agrees: bool | None
+    reason: str | None
+    """Why the real toolkit was not run."""
+
+
 class Attempt(Record):
     number: int
     """Counting from 1."""
@@ -288,6 +360,10 @@ class Results(Record):
     detections: DetectionFacts | None = None
     classes: tuple[ClassResult, ...] = ()
     summary: Summary | None = None
+    baseline: BaselineFacts | None = None
+    cross_check: CrossCheckFacts | None = None
+    tolerances: tuple[ToleranceEvidence, ...] = ()
+    conditions: tuple[ConditionFacts, ...] = ()
     reconciliation: Reconciliation | None = None
 
     def to_json(self) -> bytes:

@@ -39,7 +39,7 @@ def review(protocol: Protocol, study: Study | None = None, digest: str = "") -> 
         points={name: point_sentence(protocol, name) for name in protocol.operating_points},
         findings=tuple(noted),
         test_set=set_facts(study, digest) if study else None,
-        cells=tuple(outlook for outlook, _ in outlooks),
+        cells=tuple(outlook for outlook, _ in outlooks if outlook),
         coverage=coverage,
     )
 
@@ -58,13 +58,19 @@ def _faultless(study: Study) -> Detections:
     )
 
 
-def _outlooks(study: Study) -> Iterator[tuple[CellOutlook, Finding | None]]:
-    protocol, evidence = study.protocol, Evidence(Bench(study, _faultless(study)), {})
+def _outlooks(study: Study) -> Iterator[tuple[CellOutlook | None, Finding | None]]:
+    protocol, bench = study.protocol, Bench(study, _faultless(study))
+    evidence = Evidence(
+        bench, {}, {(name, at): bench for name, own in protocol.conditions.items() for at in own.levels}
+    )
     points = {name: resolve_point(protocol, evidence, name) for name in protocol.operating_points}
     for name, clause in protocol.clauses.items():
-        if clause.table:
+        if clause.table or clause.drop:
             continue
         cells = estimate_cells(protocol, evidence, name, points)
+        if study.toolkit.name == "kitti" and clause.metric in ("ap", "map"):
+            sizes = [own.counts.get("objects") or 0 for _, own in cells]
+            yield from ((None, own) for own in findings.few_for_kitti(name, sizes, len(protocol.classes_of(clause))))
         if METRICS[clause.metric].higher_is_better == (clause.at_least is not None):
             yield from (_outlook(protocol, name, where, estimate) for where, estimate in cells)
 
@@ -98,6 +104,8 @@ def _units_needed(protocol: Protocol, clause: Clause, estimate: Estimate) -> int
     if protocol.decision.rule == "observed":
         return None
     risk, limit = protocol.decision.risk / (len(clause.classes) if clause.mean == "macro" else 1), clause.limit.exact
+    if clause.quantile:
+        return clean_units_needed(float(clause.quantile), risk)
     if METRICS[clause.metric].is_share(protocol, clause):
         needed = clean_units_needed(float(limit if clause.at_least is not None else 1 - limit), risk)
         is_exact = METRICS[clause.metric].bound(protocol, clause) == "proportion"

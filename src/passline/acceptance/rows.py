@@ -1,18 +1,20 @@
 """Some rows of a table, and which of them meet a condition."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+import pyarrow as pa
 
 from passline.base.arrays import Floats, Ints, Mask
 from passline.base.errors import Refusal, shorten
 from passline.protocol.conditions import Band, Condition, Test
-from passline.tables.columns import Column, Numbers
+from passline.tables.columns import Column, Numbers, Texts
 from passline.tables.model import Boxes, Frames
 from passline.tables.records import first_where
 
-_BOX_MEASURES = {
+_BOX_MEASURES: dict[str, Callable[[Floats], Floats]] = {
     "left": lambda box: box[:, 0],
     "top": lambda box: box[:, 1],
     "width": lambda box: box[:, 2],
@@ -35,6 +37,8 @@ class Rows:
     rows: Ints
     mm_per_pixel: Floats | None = None
     """For each frame of the set."""
+    classes: tuple[str, ...] = ()
+    """The data's class names, which conditions read as `object.class`."""
 
     def __len__(self) -> int:
         return self.rows.size
@@ -44,13 +48,15 @@ class Rows:
         return self.rows if self.boxes is None else self.boxes.frame[self.rows]
 
     def only(self, chosen: Mask | Ints) -> "Rows":
-        return Rows(self.source, self.noun, self.frames, self.boxes, self.rows[chosen], self.mm_per_pixel)
+        return replace(self, rows=self.rows[chosen])
 
     def has(self, attribute: str) -> bool:
         owner, _, name = attribute.partition(".")
         if owner == "frame":
             return name in self.frames.attributes
-        return self.boxes is not None and (owner == "box" or name in self.boxes.attributes)
+        if self.boxes is None or owner == "object":
+            return self.boxes is not None and (name in self.boxes.attributes or name == "class")
+        return self.boxes.cuboid is not None if name == "range" else not np.isnan(self.boxes.box[:1]).any()
 
     def names(self) -> list[str]:
         """The attributes that the data carries."""
@@ -65,8 +71,11 @@ class Rows:
         if owner == "frame" or self.boxes is None:
             return self.frames.attributes[name].take(self.frame)
         if owner == "object":
-            return self.boxes.attributes[name].take(self.rows)
-        values = _BOX_MEASURES[name.removesuffix("_mm")](self.boxes.box.take(self.rows, axis=0))  # type: ignore[no-untyped-call]
+            names = Texts(self.boxes.category, pa.array(self.classes, pa.string()))
+            return self.boxes.attributes.get(name, names).take(self.rows)
+        if name == "range" and self.boxes.cuboid is not None:
+            return Numbers(np.round(np.hypot(*self.boxes.cuboid[self.rows, :2].T), 9))
+        values = _BOX_MEASURES[name.removesuffix("_mm")](self.boxes.box.take(self.rows, axis=0))
         if name.endswith("_mm"):
             values = values * (np.nan if self.mm_per_pixel is None else self.mm_per_pixel[self.frame])
         # 35 px at 0.2 mm must be 7 mm, not one float step beside the edge of a band.
@@ -85,7 +94,8 @@ class Rows:
         frame = self.frames.id_at(self.frame[at])
         if self.boxes is None:
             return f"{self.source}, {'line' if self.noun == 'row' else 'frame'} {frame}"
-        box = [round(side, 3) for side in self.boxes.box[self.rows[at]].tolist()]
+        place = self.boxes.box if self.has("box.left") or self.boxes.cuboid is None else self.boxes.cuboid[:, :3]
+        box = [round(side, 3) for side in place[self.rows[at]].tolist()]
         ids = self.boxes.attributes.get("id")
         name = f" {ids.text_at(self.rows[at])}" if ids and ids.text_at(self.rows[at]) else ""
         return f"{self.source}, {self.noun}{name} at {box} in frame {frame}"

@@ -38,7 +38,9 @@ def scope_of(protocol: Protocol, toolkit: Toolkit, labels: Labels) -> Scope:
     frame_exclusion = excluded_frames(protocol, every_frame)
     frames = every_frame.only(frame_exclusion == NO_ROW)
     scale = numbers_by_frame(frames, protocol.test_set.mm_per_pixel, "test_set.mm_per_pixel")
-    objects = Rows(labels.source, "label", labels.frames, labels.objects, np.arange(len(labels.objects)), scale)
+    objects = Rows(
+        labels.source, "label", labels.frames, labels.objects, np.arange(len(labels.objects)), scale, labels.classes
+    )
     for number, exclusion in enumerate(protocol.exclusions, 1):
         for attribute in exclusion.where:
             if not protocol.measurements or not is_about_frames(exclusion.where):

@@ -2,18 +2,30 @@
 
 from collections.abc import Sequence
 
+from passline.acceptance.measures.localisation import with_tolerance
 from passline.acceptance.measures.registry import METRICS
-from passline.acceptance.strata import Where, members_of
+from passline.acceptance.strata import Where, axes_of
+from passline.protocol.classes import RULE_NAMES, ClassRule
 from passline.protocol.conditions import in_words
-from passline.protocol.schema import ClassRule, Clause, Protocol
+from passline.protocol.schema import Clause, Protocol
+
+_OF = ("recall", "precision", "ap", "map")
 
 
 def joined(words: Sequence[str]) -> str:
     return f"{', '.join(words[:-1])} and {words[-1]}" if words[1:] else "".join(words)
 
 
-def matching_in_words(rule: ClassRule) -> str:
-    return f"IoU of at least {rule.iou:.12g}"
+def matching_in_words(own: ClassRule) -> str:
+    stricter = [f"{_threshold(entry.rule, entry.threshold)} where {in_words(entry.where)}" for entry in own.stricter]
+    side = "at most" if own.rule == "centre_distance" else "at least"
+    return f"{RULE_NAMES[own.rule]} of {side} {_threshold(own.rule, own.threshold)}" + "".join(
+        f" ({text})" for text in stricter
+    )
+
+
+def _threshold(rule: str, threshold: float) -> str:
+    return f"{threshold:.12g}{' m' if rule == 'centre_distance' else ''}"
 
 
 def cell_in_words(where: Where) -> str:
@@ -29,7 +41,9 @@ def quantity_of(protocol: Protocol, clause: Clause) -> str:
     pooled = ""
     if classes[1:] and "mean" in metric.takes:
         pooled = " (macro mean: each class alike)" if clause.mean == "macro" else " (micro mean: all counted together)"
-    return f"{metric.quantity(clause)} {'of' if metric.higher_is_better else 'for'} {joined(classes)}{pooled}"
+    link = "of" if metric.name in _OF else "for"
+    subject = f"{metric.quantity(with_tolerance(protocol, clause))} {link} {joined(classes)}{pooled}"
+    return f"worsening from the baseline in {subject}" if clause.drop else subject
 
 
 def limit_in_words(protocol: Protocol, clause: Clause) -> str:
@@ -41,7 +55,7 @@ def limit_in_words(protocol: Protocol, clause: Clause) -> str:
 def clause_sentence(protocol: Protocol, clause: Clause) -> str:
     parts = [f"The {quantity_of(protocol, clause)}"]
     if not clause.table:
-        parts.append(f", matched at {_matching(protocol, clause)}")
+        parts.append(f", matched at {clause_matching(protocol, clause)}")
         if clause.at:
             score = protocol.operating_points[clause.at].score
             parts.append(f" and counted at '{clause.at}' (")
@@ -50,7 +64,7 @@ def clause_sentence(protocol: Protocol, clause: Clause) -> str:
     parts.append(f" {'should' if clause.informative else 'must'} be {limit_in_words(protocol, clause)}")
     groups = [
         f"for each {group} ({', '.join(members)})" if members[1:] else f"where {_member(protocol, group, members[0])}"
-        for group, members in members_of(protocol, clause).items()
+        for group, members in axes_of(protocol, clause).items()
     ]
     parts.append(f" {joined(groups)}" if groups else "")
     if clause.informative:
@@ -66,13 +80,18 @@ def clause_sentence(protocol: Protocol, clause: Clause) -> str:
 
 
 def _member(protocol: Protocol, group: str, member: str) -> str:
+    if group not in protocol.strata:
+        return f"{group} is {member}"
     return f"{group} is {member} ({in_words(protocol.strata[group][member])})"
 
 
-def _matching(protocol: Protocol, clause: Clause) -> str:
-    if clause.iou:
-        thresholds = joined([f"{threshold:.12g}" for threshold in clause.iou])
-        return f"IoU {thresholds}" + (" in turn" if clause.iou[1:] else "")
+def clause_matching(protocol: Protocol, clause: Clause) -> str:
+    if clause.thresholds:
+        kinds = dict.fromkeys(protocol.classes[name].rule for name in protocol.classes_of(clause))
+        thresholds = joined([_threshold(next(iter(kinds)), threshold) for threshold in clause.thresholds])
+        return f"{' or '.join(RULE_NAMES[kind] for kind in kinds)} {thresholds}" + " in turn" * bool(
+            clause.thresholds[1:]
+        )
     rules = {name: matching_in_words(protocol.classes[name]) for name in protocol.classes_of(clause)}
     if len(set(rules.values())) == 1:
         return next(iter(rules.values()))

@@ -14,22 +14,27 @@ from passline.protocol.schema import Cells, Protocol
 from passline.tables.records import first_where
 
 Where: TypeAlias = dict[str, str]
-"""Strata group to member."""
+"""Strata group to member, and robustness condition to level."""
+
+
+def axes_of(protocol: Protocol, part: Cells) -> dict[str, tuple[str, ...]]:
+    """For each strata group and condition that a clause uses, the members or levels that it makes cells of."""
+    every = {**protocol.strata, **{name: own.levels for name, own in protocol.conditions.items()}}
+    return {axis: part.where.get(axis) or tuple(every[axis]) for axis in (*part.where, *part.for_each)}
 
 
 def members_of(protocol: Protocol, part: Cells) -> dict[str, tuple[str, ...]]:
-    """For each group that a clause uses, the members that it makes cells of."""
-    groups = dict.fromkeys((*part.where, *part.for_each))
-    return {group: part.where.get(group) or tuple(protocol.strata[group]) for group in groups}
+    """The same, for strata groups alone."""
+    return {group: members for group, members in axes_of(protocol, part).items() if group in protocol.strata}
 
 
 def cells_of(protocol: Protocol, part: Cells) -> list[Where]:
-    members = members_of(protocol, part)
-    return [dict(zip(members, chosen, strict=True)) for chosen in product(*members.values())]
+    axes = axes_of(protocol, part)
+    return [dict(zip(axes, chosen, strict=True)) for chosen in product(*axes.values())]
 
 
 def attributes_of(protocol: Protocol, group: str) -> list[str]:
-    return list({attribute: None for condition in protocol.strata[group].values() for attribute in condition})
+    return list({attribute: None for condition in protocol.strata.get(group, {}).values() for attribute in condition})
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,15 +56,15 @@ class Stratified:
 
     def inside(self, where: Where) -> Mask:
         inside = np.ones(len(self.rows), bool)
-        for group, member in where.items():
-            inside &= self.members(group)[member]
+        for group in where.keys() & self.protocol.strata.keys():
+            inside &= self.members(group)[where[group]]
         return inside
 
     def charged(self, where: Where) -> Mask:
         """For false positives: one that falls in no member of a group counts against every member."""
         charged = np.ones(len(self.rows), bool)
-        for group, member in where.items():
-            charged &= self.members(group)[member] | self.unplaced(group)
+        for group in where.keys() & self.protocol.strata.keys():
+            charged &= self.members(group)[where[group]] | self.unplaced(group)
         return charged
 
     def require_placed(self, group: str) -> None:

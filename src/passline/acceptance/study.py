@@ -6,13 +6,13 @@ from functools import cached_property
 import numpy as np
 
 from passline.acceptance.grouping import groups_by, require_grouped, track_rule, tracks_of, unit_of_each_group
+from passline.acceptance.matching_rules import MatchingRules, integration_of
 from passline.acceptance.rows import Rows
 from passline.acceptance.scope import data_names, scope_of
 from passline.acceptance.strata import Stratified
 from passline.acceptance.video import Timeline, timeline_of
 from passline.base.arrays import NO_ROW, Ints, Mask
 from passline.base.errors import Refusal
-from passline.metrics.integration import INTEGRATIONS
 from passline.protocol.schema import Method, Protocol
 from passline.tables.columns import fold
 from passline.tables.model import Labels
@@ -24,9 +24,10 @@ class Study:
 
     def __init__(self, protocol: Protocol, method: Method, labels: Labels) -> None:
         self.protocol, self.labels = protocol, labels
-        self.toolkit = find_toolkit(method.toolkit)
-        self.integration = INTEGRATIONS[method.integration]
+        self.toolkit = find_toolkit(method.toolkit, method.settings)
+        self.integration = integration_of(self.toolkit, method.integration)
         self.scope = scope_of(protocol, self.toolkit, labels)
+        self.rules = MatchingRules(protocol, self.toolkit, self.scope)
         self.frames = Stratified(protocol, self.scope.frames)
         self.class_names = list(protocol.classes)
         self.object_totals = np.bincount(self.scope.object_class[self.scope.counts], minlength=len(self.class_names))

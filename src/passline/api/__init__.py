@@ -11,10 +11,17 @@ from passline.base.errors import Refusal as Refusal
 if TYPE_CHECKING:
     from passline.api.agreeing import agree as agree
     from passline.api.checking import check as check
+    from passline.api.deriving import derive as derive
     from passline.api.drafting import init as init
     from passline.api.freezing import freeze as freeze
     from passline.api.keys import keygen as keygen
     from passline.api.measuring import metrics as metrics
+    from passline.api.measuring import metrics_by_toolkit as metrics_by_toolkit
+    from passline.api.measuring import toolkits as toolkits
+    from passline.api.monitoring import monitor as monitor
+    from passline.api.planning import plan as plan
+    from passline.api.requirements import export_trace as export_trace
+    from passline.api.requirements import import_requirements as import_requirements
     from passline.api.running import run as run
     from passline.api.signoff import sign as sign
     from passline.api.verifying import verify as verify
@@ -30,6 +37,13 @@ _HOMES = {
     "agree": "api.agreeing",
     "sign": "api.signoff",
     "verify": "api.verifying",
+    "metrics_by_toolkit": "api.measuring",
+    "toolkits": "api.measuring",
+    "plan": "api.planning",
+    "derive": "api.deriving",
+    "monitor": "api.monitoring",
+    "import_requirements": "api.requirements",
+    "export_trace": "api.requirements",
     "Reading": "tables.records",
 }
 

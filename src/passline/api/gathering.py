@@ -4,12 +4,13 @@ from collections.abc import Mapping
 from concurrent.futures import Executor, ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 
-from passline.acceptance.admission import check_build, check_configuration
+from passline.acceptance.admission import check_build, check_configuration, check_distinct
 from passline.acceptance.bench import Bench
 from passline.acceptance.evaluation import Provenance
 from passline.acceptance.measurements import table_of
 from passline.acceptance.measures.metric import Evidence
 from passline.acceptance.plausibility import check_fit
+from passline.acceptance.results import Finding
 from passline.acceptance.study import Study
 from passline.api.inputs import open_test_set
 from passline.api.protocols import OpenProtocol
@@ -32,6 +33,8 @@ class Given:
     detections: Source | None
     frames: Source | None
     measurements: Mapping[str, Source]
+    conditions: Mapping[str, Mapping[str, Source]] = field(default_factory=dict)
+    """Detections by condition, then level."""
     build_yaml: bytes | None
     build_name: str = "build record"
     labels_as: Reading = field(default_factory=Reading)
@@ -41,22 +44,41 @@ class Given:
 def gather(opened: OpenProtocol, given: Given) -> tuple[Evidence, Provenance, list[Input]]:
     protocol = opened.protocol
     _check_complete(protocol, given)
+    disturbed = _disturbed_runs(protocol, given)
     named = {"test set": given.test_set, "frames": given.frames, "detections": given.detections}
     named |= {f"measurements: {name}": source for name, source in given.measurements.items()}
+    named |= {f"detections: {name} {level}": source for (name, level), source in disturbed.items()}
     with ThreadPoolExecutor(1) as pool:
         hashing = {role: pool.submit(_input, role, source) for role, source in named.items() if source is not None}
-        bench, provenance = _boxes(opened, given, pool)
+        evidence, provenance = _boxes(opened, given, disturbed, pool)
         tables = {}
         for name in protocol.measurements:
             sheet = sources.read_table(given.measurements[name])
             tables[name] = table_of(protocol, name, sheet.source, sheet.columns, sheet.lines)
         inputs = {role: future.result() for role, future in hashing.items()}
+    by_level = {(name, level): inputs[f"detections: {name} {level}"].digest for name, level in disturbed}
+    by_level |= dict.fromkeys(evidence.conditions.keys() - disturbed.keys(), inputs["detections"].digest)
     provenance = replace(
         provenance,
-        detections_digest=inputs["detections"].digest if bench else None,
+        detections_digest=inputs["detections"].digest if evidence.bench else None,
         table_digests={name: inputs[f"measurements: {name}"].digest for name in tables},
+        condition_digests=by_level,
     )
-    return Evidence(bench, tables), provenance, list(inputs.values())
+    return replace(evidence, tables=tables), provenance, list(inputs.values())
+
+
+def _disturbed_runs(protocol: Protocol, given: Given) -> dict[tuple[str, str], Source]:
+    runs = {}
+    for name, levels in given.conditions.items():
+        if name not in protocol.conditions:
+            raise Refusal(f"The protocol has no condition called '{name}'. {choices(name, protocol.conditions)}")
+        for level, source in levels.items():
+            if str(level) not in protocol.conditions[name].levels:
+                raise Refusal(f"{name} has no level '{level}'. {choices(str(level), protocol.conditions[name].levels)}")
+            if str(level) == protocol.conditions[name].nominal:
+                raise Refusal(f"{name} {level} is the nominal level, which --detections stands for. Leave it out.")
+            runs[name, str(level)] = source
+    return runs
 
 
 def _check_complete(protocol: Protocol, given: Given) -> None:
@@ -72,26 +94,42 @@ def _check_complete(protocol: Protocol, given: Given) -> None:
             raise Refusal(f"The protocol needs the table '{name}'. Add --measurements {name}=FILE.")
 
 
-def _boxes(opened: OpenProtocol, given: Given, pool: Executor) -> tuple[Bench | None, Provenance]:
+def _boxes(
+    opened: OpenProtocol, given: Given, disturbed: Mapping[tuple[str, str], Source], pool: Executor
+) -> tuple[Evidence, Provenance]:
     protocol = opened.protocol
     provenance = Provenance(protocol_digest=opened.digest, agreement_id=opened.agreement_id)
-    if given.test_set is None or given.detections is None or not protocol.method or not protocol.configuration:
-        return None, provenance
+    if given.test_set is None or given.detections is None or not protocol.method:
+        return Evidence(None, {}), provenance
     record = None if given.build_yaml is None else load_build_record(given.build_yaml, given.build_name)
     test_set = open_test_set(given.test_set, given.frames, given.labels_as, protocol.test_set.digest)
     digest = pool.submit(lambda: test_set.digest)
     study = Study(protocol, protocol.method, test_set.labels)
-    records = sources.read_detections(given.detections, given.detections_as, _detection_attributes(protocol))
-    detections = build_detections(records, test_set.labels, given.detections_as)
-    check_configuration(protocol.configuration, detections, test_set.labels.frames, records.locate)
-    return Bench(study, detections), replace(
+    bench, blockers = open_bench(study, given.detections, given.detections_as)
+    conditions = {(name, own.nominal): bench for name, own in protocol.conditions.items() if own.nominal}
+    for level, source in disturbed.items():
+        conditions[level], doubts = open_bench(study, source, given.detections_as)
+        blockers += [own.model_copy(update={"text": f"At {' '.join(level)}: {own.text}"}) for own in doubts]
+    check_distinct(bench.detections, {level: own.detections for level, own in conditions.items()})
+    build_digest = digests.of_bytes(given.build_yaml or b"")
+    return Evidence(bench, {}, conditions), replace(
         provenance,
         test_set_digest=digest.result(),
         declared=given.labels_as.declared("labels") | given.detections_as.declared("detections"),
-        blockers=tuple(check_fit(test_set.labels, detections, given.detections_as.box_layout or records.layout)),
-        build=record
-        and check_build(record, given.build_name, digests.of_bytes(given.build_yaml or b""), study, detections),
+        blockers=tuple(blockers),
+        build=check_build(record, given.build_name, build_digest, study, bench.detections) if record else None,
     )
+
+
+def open_bench(study: Study, source: Source, reading: Reading) -> tuple[Bench, list[Finding]]:
+    """One detections file, admitted; and what about it must block a PASS."""
+    records = sources.read_detections(source, reading, _detection_attributes(study.protocol))
+    detections = build_detections(records, study.labels, reading)
+    if study.protocol.configuration:
+        check_configuration(study.protocol.configuration, detections, study.labels.frames, records.locate)
+    layout = reading.box_layout or records.layout
+    del records
+    return Bench(study, detections), check_fit(study.labels, detections, layout)
 
 
 def _detection_attributes(protocol: Protocol) -> set[str]:

@@ -32,6 +32,7 @@ def run(
     output: PathLike | None = None,
     frames: Source | None = None,
     measurements: Mapping[str, Source] | None = None,
+    conditions: Mapping[str, Mapping[str, Source]] | None = None,
     build: PathLike | bytes | None = None,
     log: PathLike | None = None,
     results_only: bool = False,
@@ -41,8 +42,9 @@ def run(
     """Evaluate a build, and write the package to the folder `output` if one is named.
 
     `protocol` is a YAML file, which gives a trial, or a signed agreement, which needs `build` and gives a signable
-    report. `measurements` holds each table that the protocol names. `log` is the holder's attempt
-    log. With `results_only` the package has no PDF or HTML. A FAIL is a result, not an error.
+    report. `measurements` holds each table that the protocol names, and `conditions` the detections for
+    each robustness condition, by level. `log` is the holder's attempt log.
+    With `results_only` the package has no PDF or HTML. A FAIL is a result, not an error.
     """
     opened = open_protocol(protocol)
     _check_signable(opened, build, log)
@@ -55,6 +57,7 @@ def run(
         detections=detections,
         frames=frames,
         measurements=measurements or {},
+        conditions=conditions or {},
         build_yaml=build if build is None or isinstance(build, bytes) else Path(build).read_bytes(),
         build_name="build record" if isinstance(build, bytes) else str(build),
         labels_as=labels_as or Reading(),
@@ -81,7 +84,10 @@ def _evaluate_logged(opened: OpenProtocol, evidence: Evidence, provenance: Prove
         agreement_id=opened.agreement_id,
         test_set_digest=provenance.test_set_digest,
         detections_digest=provenance.detections_digest,
-        table_digests=provenance.table_digests,
+        table_digests={
+            **provenance.table_digests,
+            **{" ".join(at): own for at, own in provenance.condition_digests.items()},
+        },
         declared=provenance.declared,
     ) as entry:
         results = evaluate(opened.protocol, evidence, replace(provenance, attempt=entry.attempt))
@@ -99,6 +105,7 @@ def recompute(
     detections: Source | None,
     frames: Source | None = None,
     measurements: Mapping[str, Source] | None = None,
+    conditions: Mapping[str, Mapping[str, Source]] | None = None,
 ) -> Results:
     """The results that these inputs give, read as the stored run declared them and under its attempt number."""
     opened = replace(open_protocol(protocol_yaml), agreement_id=stored.agreement_id)
@@ -108,6 +115,7 @@ def recompute(
         detections=detections,
         frames=frames,
         measurements=measurements or {},
+        conditions=conditions or {},
         build_yaml=build_yaml,
         labels_as=Reading.from_declared(declared, "labels"),
         detections_as=Reading.from_declared(declared, "detections"),

@@ -11,7 +11,7 @@ import typer
 from passline import __version__
 from passline.base import progress
 from passline.base.errors import Refusal, refusing_os_errors
-from passline.cli import measuring, preparing, running, signoff
+from passline.cli import deriving, measuring, monitoring, planning, preparing, requirements, running, signoff
 from passline.cli.reading import with_reading_options
 from passline.cli.terminal import ProgressBars, complain
 
@@ -27,6 +27,12 @@ _COMMANDS: tuple[Callable[..., None], ...] = (
     signoff.sign,
     signoff.verify,
     measuring.metrics,
+    measuring.toolkits,
+    planning.plan,
+    deriving.derive,
+    monitoring.monitor,
+    requirements.import_requirements,
+    requirements.export_trace,
     preparing.schema,
 )
 

@@ -17,6 +17,10 @@ Frames = Annotated[Path | None, typer.Option(metavar="TABLE", help="Frame attrib
 Measurements = Annotated[
     list[str] | None, typer.Option(metavar="NAME=TABLE", help="A table that the protocol names. May be repeated.")
 ]
+Conditions = Annotated[
+    list[str] | None,
+    typer.Option("--condition", metavar="NAME:LEVEL=PATH", help="Detections under a condition. May be repeated."),
+]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON, for programs.")]
 
 
@@ -28,3 +32,13 @@ def named_files(values: list[str] | None, option: str) -> dict[str, Path]:
             raise Refusal(f"{option} {value}: write {option} NAME=FILE, once for each name in the protocol.")
         files[name] = Path(path)
     return files
+
+
+def files_by_level(values: list[str] | None) -> dict[str, dict[str, Path]]:
+    by_condition: dict[str, dict[str, Path]] = {}
+    for key, path in named_files(values, "--condition").items():
+        name, _, level = key.partition(":")
+        if not level:
+            raise Refusal(f"--condition {key}: write the level too, as in --condition haze:0.5=hazy.json.")
+        by_condition.setdefault(name, {})[level] = path
+    return by_condition

@@ -8,7 +8,12 @@ from passline.base.errors import choices
 from passline.protocol.values import Names, PlainReal
 from passline.tables.columns import fold
 
-BOX_MEASURES = ("width", "height", "area", "left", "top", "right", "bottom", "width_mm", "height_mm", "length_mm")
+_BOX_UNITS = {
+    **dict.fromkeys(("width", "height", "left", "top", "right", "bottom"), " px"),
+    **dict.fromkeys(("width_mm", "height_mm", "length_mm"), " mm"),
+    "area": " square px",
+    "range": " m",
+}
 
 
 class Section(BaseModel):
@@ -40,8 +45,8 @@ def _attribute(name: str) -> str:
     owner, _, rest = fold(name).partition(".")
     if owner not in ("frame", "object", "box", "row") or not rest:
         raise ValueError(f"'{name}' is not an attribute. Write frame.NAME, object.NAME or box.NAME.")
-    if owner == "box" and rest not in BOX_MEASURES:
-        raise ValueError(f"a box has no '{rest}'. {choices(rest, BOX_MEASURES)}")
+    if owner == "box" and rest not in _BOX_UNITS:
+        raise ValueError(f"a box has no '{rest}'. {choices(rest, _BOX_UNITS)}")
     # A row of a measurement table takes the place of a frame.
     return f"{'frame' if owner == 'row' else owner}.{rest}"
 
@@ -90,8 +95,7 @@ def is_about_frames(condition: Condition) -> bool:
 def _test_in_words(attribute: str, test: Test) -> str:
     subject, unit = attribute.replace(".", " ", 1), ""
     if attribute.startswith("box."):
-        unit = " mm" if attribute.endswith("_mm") else " square px" if attribute == "box.area" else " px"
-        subject = subject.removesuffix("_mm")
+        subject, unit = subject.removesuffix("_mm"), _BOX_UNITS[attribute.removeprefix("box.")]
     if not isinstance(test, Band):
         return f"{subject} is {' or '.join(test)}{unit}"
     ends = {"at least": test.from_, "above": test.above, "at most": test.to, "below": test.below}

@@ -24,7 +24,16 @@ _STAND_INS: dict[str, Any] = {
     "requirements": {"?": {"text": "?"}},
     "clauses": {"?": {"metric": "?", "at_least": 0}},
 }
-_NAMED_PARTS = ("parties", "classes", "measurements", "operating_points", "strata", "requirements", "clauses")
+_NAMED_PARTS = (
+    "parties",
+    "classes",
+    "measurements",
+    "operating_points",
+    "strata",
+    "conditions",
+    "requirements",
+    "clauses",
+)
 
 
 def load_protocol(content: bytes, source: str, cross_check: Callable[[Protocol], Iterable[Problem]]) -> Protocol:

@@ -6,6 +6,7 @@ from pydantic import AfterValidator, BeforeValidator, Discriminator, Field, Tag,
 
 from passline.base.errors import choices
 from passline.metrics.integration import INTEGRATIONS
+from passline.protocol.classes import ClassRule
 from passline.protocol.conditions import Attribute, Condition, FrameAttribute, Grouping, Per, Section
 from passline.protocol.values import (
     Amount,
@@ -13,15 +14,16 @@ from passline.protocol.values import (
     Count,
     Digest,
     Limit,
+    Metres,
     Name,
     Names,
-    Overlap,
     Overlaps,
     Positive,
     Real,
     Share,
     Text,
     Time,
+    Tolerance,
     listed,
     parse_amount,
 )
@@ -104,6 +106,8 @@ class SetDescription(Section):
     """How the frames were chosen and labelled."""
     digest: Digest | None = None
     held_by: Text | None = None
+    disclose: Annotated[Literal["nothing", "boxes", "images"], AnyCase] = "nothing"
+    """What a package may show of the set: no coordinates or pictures, the boxes, or image crops too."""
     mm_per_pixel: NumberOrFrameAttribute | None = None
     video: Video | None = None
     tracks: Tracks | None = None
@@ -116,6 +120,8 @@ class Method(Section):
     integration: Annotated[
         str, AnyCase, AfterValidator(_known_integration), Field(json_schema_extra={"enum": list(INTEGRATIONS)})
     ]
+    settings: dict[Name, Text] = Field(default_factory=dict)
+    """The toolkit's own, as `passline toolkits` lists them."""
 
 
 class Configuration(Section):
@@ -133,11 +139,25 @@ class Configuration(Section):
     scores: Annotated[Literal["0-1", "unbounded"], AnyCase] = "0-1"
 
 
-class ClassRule(Section):
-    iou: Overlap
-    labels: Names = ()
-    """The class's names in the data, where they are not its own name."""
-    because: Text | None = None
+class Robustness(Section):
+    """The same frozen set, run again at each level of a disturbance. Each level has its own detections file."""
+
+    levels: Annotated[Names, Field(min_length=1)]
+    nominal: Name | None = None
+    """The level that the main detections file stands for. Without it, every level needs a file."""
+    description: Text | None = None
+    """How the levels were made."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_a_list(cls, value: object) -> object:
+        return {"levels": value} if isinstance(value, list) else value
+
+    @model_validator(mode="after")
+    def _nominal_is_a_level(self) -> Self:
+        if self.nominal is not None and self.nominal not in self.levels:
+            raise ValueError(f"nominal is '{self.nominal}', which is not a level. {choices(self.nominal, self.levels)}")
+        return self
 
 
 class OperatingPoint(Section):
@@ -234,6 +254,17 @@ class Clause(Cells):
     informative: bool = False
     """Reported, but decides nothing."""
     iou: Overlaps | None = None
+    """In place of the class's own threshold, whichever kind of IoU the class has."""
+    centre_distance: (
+        Annotated[tuple[Metres, ...], Field(min_length=1, max_length=50), BeforeValidator(listed)] | None
+    ) = None
+    """The same, for a class that is matched by distance."""
+    error: Annotated[Literal["total", "longitudinal", "lateral", "heading"], AnyCase] | None = None
+    tolerance: Tolerance | None = None
+    """In place of the class's own."""
+    quantile: Share | None = None
+    drop: bool = False
+    """The limit is on how much worse the metric is than in the baseline package."""
     burst: Positive | None = None
     """The count that one bad independent unit could give, from development data."""
     independent_unit: Grouping | None = None
@@ -253,6 +284,11 @@ class Clause(Cells):
     @property
     def limit(self) -> Amount:
         return next(limit for limit in (self.at_least, self.at_most) if limit is not None)
+
+    @property
+    def thresholds(self) -> tuple[float, ...]:
+        """Its own matching thresholds, if any."""
+        return self.iou or self.centre_distance or ()
 
 
 class Protocol(Section):
@@ -274,6 +310,8 @@ class Protocol(Section):
     measurements: dict[Name, Measurements] = Field(default_factory=dict)
     operating_points: dict[Name, OperatingPoint] = Field(default_factory=dict)
     strata: dict[Name, Annotated[dict[Name, Condition], Field(min_length=1)]] = Field(default_factory=dict)
+    conditions: dict[Name, Robustness] = Field(default_factory=dict)
+    """A clause expands over these as it does over strata."""
     exclusions: tuple[Exclusion, ...] = ()
     decision: Decision
     requirements: Annotated[dict[Name, Requirement], Field(min_length=1)]

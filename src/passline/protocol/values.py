@@ -9,7 +9,19 @@ from pydantic import AfterValidator, BeforeValidator, Field, PlainValidator, Str
 
 from passline.base.errors import shorten
 
-_NUMBER = re.compile(r"([+-]?(?:\d{1,18}\.?\d{0,30}|\.\d{1,30})(?:[eE][+-]?\d{1,2})?)\s*(%?)", re.ASCII)
+_NUMBER = re.compile(r"([+-]?(?:\d{1,18}\.?\d{0,30}|\.\d{1,30})(?:[eE][+-]?\d{1,2})?)\s*(%?|[A-Za-z°]+)", re.ASCII)
+_UNITS = {
+    spelling: unit
+    for unit, spellings in {
+        "m": "m metre metres meter meters",
+        "cm": "cm",
+        "mm": "mm millimetre millimetres millimeter millimeters",
+        "px": "px pixel pixels",
+        "degrees": "deg degree degrees °",
+    }.items()
+    for spelling in spellings.split()
+}
+METRES_IN = {"m": Fraction(1), "cm": Fraction(1, 100), "mm": Fraction(1, 1000)}
 _NUMBER_OR_TEXT = WithJsonSchema({"type": ["number", "string"]})
 
 
@@ -19,6 +31,8 @@ class Amount:
 
     exact: Fraction
     text: str
+    unit: str | None = None
+    """`m`, `cm`, `mm`, `px` or `degrees`."""
 
     def __float__(self) -> float:
         return float(self.exact)
@@ -28,6 +42,8 @@ class Amount:
         return self.text.endswith("%")
 
     def share_problem(self) -> str | None:
+        if self.unit:
+            return f"{self.text} is not a share. Write one, such as 95%."
         if 0 <= self.exact <= 1:
             return None
         advice = f" If you mean per cent, write {self.text}%." if not self.is_percent and 1 < self.exact <= 100 else ""
@@ -39,9 +55,11 @@ class Amount:
 
 def parse_amount(value: object) -> Amount:
     found = _NUMBER.fullmatch(str(value).strip()) if isinstance(value, str | int | float) else None
-    if not found:
+    if not found or (found[2] not in ("", "%") and found[2].lower() not in _UNITS):
         advice = "Use a point for decimals, as in 0.5." if "," in str(value) else "Write one, such as 0.5 or 95%."
         raise ValueError(f"'{shorten(value)}' is not a number. {advice}")
+    if unit := _UNITS.get(found[2].lower()):
+        return Amount(Fraction(found[1]), f"{found[1]} {unit}", unit)
     return Amount(Fraction(found[1]) / (100 if found[2] else 1), found[1] + found[2])
 
 
@@ -53,13 +71,29 @@ def _share(value: object) -> Amount:
 
 
 def _real(value: object) -> float:
-    return float(parse_amount(value))
+    if (amount := parse_amount(value)).unit:
+        raise ValueError(f"'{amount.text}' has a unit, but this is a plain number. Leave the unit out.")
+    return float(amount)
 
 
 def _plain_real(value: object) -> float:
     if (amount := parse_amount(value)).is_percent:
         raise ValueError(f"'{amount.text}' is a percentage, but this is compared with the data. Write it as they do.")
-    return float(amount)
+    return _real(value)
+
+
+def _tolerance(value: object) -> Amount:
+    amount = parse_amount("{1} {0}".format(*next(iter(value.items()))) if isinstance(value, dict) and value else value)
+    if amount.exact <= 0 or not (amount.unit or amount.is_percent):
+        raise ValueError(f"'{amount.text}' is not a tolerance. Write one with its unit: 1.2 m, 5 mm, 4 px or 20%.")
+    return amount
+
+
+def _metres(value: object) -> float:
+    amount = parse_amount(value)
+    if amount.exact <= 0 or amount.is_percent or (amount.unit or "m") not in METRES_IN:
+        raise ValueError(f"'{amount.text}' is not a length. Write one in metres, such as 1.5.")
+    return float(amount.exact * METRES_IN[amount.unit or "m"])
 
 
 def _overlap(value: object) -> float:
@@ -155,4 +189,6 @@ Overlaps: TypeAlias = Annotated[
     BeforeValidator(_overlaps),
     WithJsonSchema({"type": ["number", "string", "array", "object"]}),
 ]
+Metres: TypeAlias = Annotated[float, BeforeValidator(_metres), _NUMBER_OR_TEXT]
+Tolerance: TypeAlias = Annotated[Amount, PlainValidator(_tolerance), WithJsonSchema({"type": ["string", "object"]})]
 Time: TypeAlias = Annotated[Duration, PlainValidator(_duration), WithJsonSchema({"type": ["string", "object"]})]

@@ -28,22 +28,31 @@ def ranking_of(question: Question, threshold: float | None) -> Ranking:
 
 def _estimate(question: Question) -> Estimate:
     toolkit, integration = question.study.toolkit, question.study.integration
-    thresholds = question.clause.iou or (None,)
-    rankings = [[ranking_of(replace(question, classes=(name,)), at) for at in thresholds] for name in question.classes]
-    objects = np.array([own[0].objects for own in rankings])
+    thresholds = question.clause.thresholds or (None,)
+    each_class = [replace(question, classes=(name,)) for name in question.classes]
+    objects = np.array([own.by_unit(own.units(own.objects())) for own in each_class])
     counts = {"objects": int(objects.sum()), "units": int(np.count_nonzero(objects.sum(axis=0)))}
+    question.require_false_positives()
     if empty := [name for name, own in zip(question.classes, objects, strict=True) if not own.any()]:
         return undefined(f"The cell has no objects of {' or '.join(empty)}.", counts)
-    values = [
-        toolkit.average_precision(curve_of(ranking.is_hit, int(ranking.objects.sum())), integration) or 0.0
-        for own in rankings
-        for ranking in own
-    ]
-    if toolkit.average_precision is Curve.average_precision:
-        bounds = average_precision_bounds(rankings, integration, question.risk)
+    bounds = Bounds(None, None, f"No confidence bound is known for AP as {toolkit.name} computes it.")
+    if question.bench.matcher.is_greedy:
+        rankings = [[ranking_of(own, at) for at in thresholds] for own in each_class]
+        curves = [curve_of(ranking.is_hit, int(ranking.objects.sum())) for own in rankings for ranking in own]
+        values = [toolkit.average_precision(curve, integration) or 0.0 for curve in curves]
+        if toolkit.average_precision is Curve.average_precision:
+            bounds = average_precision_bounds(rankings, integration, question.risk)
     else:
-        bounds = Bounds(None, None, f"No confidence bound is known for AP as {toolkit.name} computes it.")
+        values = [_matched_anew(own, at) or 0.0 for own in each_class for at in thresholds]
     return Estimate(value=math.fsum(values) / len(values), bounds=bounds, counts=counts)
+
+
+def _matched_anew(question: Question, threshold: float | None) -> float | None:
+    bench, category = question.bench, question.study.class_names.index(question.classes[0])
+    in_cell = np.zeros(len(question.study.labels.objects), bool)
+    in_cell[question.objects().rows] = True
+    charged = Stratified(question.protocol, bench.rows).charged(question.where)
+    return bench.matcher.own_ap(category, threshold, in_cell, charged & (bench.unmatched_exclusion == NO_ROW))
 
 
 def _quantity(clause: Clause) -> str:
@@ -58,7 +67,7 @@ METRIC = Metric(
     bound=lambda protocol, clause: "resampled",
     higher_is_better=True,
     needs=("class",),
-    takes=("iou",),
+    takes_ranges=True,
     sees_false_positives=True,
     needs_objects=True,
 )

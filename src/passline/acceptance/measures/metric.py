@@ -6,6 +6,7 @@ from fractions import Fraction
 
 import numpy as np
 
+from passline.acceptance.baseline import Baseline, Tally
 from passline.acceptance.bench import Bench
 from passline.acceptance.measurements import Table
 from passline.acceptance.results import BoundKind, Series
@@ -26,6 +27,9 @@ class Evidence:
 
     bench: Bench | None
     tables: Mapping[str, Table]
+    conditions: Mapping[tuple[str, str], Bench] = field(default_factory=dict)
+    """By robustness condition and level, for those that were given."""
+    baseline: Baseline | None = None
 
 
 @dataclass(frozen=True)
@@ -46,7 +50,15 @@ class Question:
     def bench(self) -> Bench:
         if self.evidence.bench is None:
             raise Refusal(f"{self.name} is about boxes. Give --test-set and --detections.")
-        return self.evidence.bench
+        return next(
+            (self.evidence.conditions[at] for at in self.where.items() if at in self.evidence.conditions),
+            self.evidence.bench,
+        )
+
+    @property
+    def threshold(self) -> float | None:
+        """The clause's own matching threshold, for a metric that counts."""
+        return next(iter(self.clause.thresholds), None)
 
     @property
     def study(self) -> Study:
@@ -54,7 +66,7 @@ class Question:
 
     @property
     def outcomes(self) -> Outcomes:
-        return self.bench.outcomes(self.cutoff)
+        return self.bench.outcomes(self.cutoff, self.threshold)
 
     @property
     def unit(self) -> str:
@@ -76,7 +88,7 @@ class Question:
     def false_positives(self) -> tuple[Rows, int]:
         """Those that count against the cell, and how many of them fall in no member of one of its groups."""
         self.require_false_positives()
-        false = self.bench.false_positives(self.classes, self.cutoff)
+        false = self.bench.false_positives(self.classes, self.cutoff, self.threshold)
         charged = false.charged(self.where)
         return false.rows.only(charged), int(charged.sum() - false.inside(self.where).sum())
 
@@ -127,6 +139,7 @@ class Estimate:
     """The denominator."""
     ratio: tuple[int, int] | None = None
     curve: Series | None = None
+    tally: Tally | None = None
     units_to_settle: Callable[[float], int | None] = lambda limit: None
 
 
@@ -147,6 +160,7 @@ def proportion(successes: Ints, trials: Ints, risk: float, counts: Mapping[str, 
         counts={**counts, "units": used.size},
         size=ratio[1],
         ratio=ratio,
+        tally=Tally(used, successes, trials.astype(np.float64)),
         units_to_settle=lambda limit: units_to_settle_proportion(successes, trials, limit, risk),
     )
 
@@ -165,6 +179,7 @@ def count_rate(
         counts={**counts, "units": int(np.count_nonzero(sizes))},
         size=float(sizes.sum()),
         ratio=ratio,
+        tally=Tally(used, events, sizes),
         units_to_settle=lambda limit: units_to_settle_count(events, sizes, burst, limit, risk),
     )
 
@@ -189,8 +204,12 @@ class Metric:
     needs: tuple[str, ...]
     """Clause keys, beyond those that every clause has."""
     takes: tuple[str, ...] = ()
+    takes_ranges: bool = False
+    """It is a mean over as many matching thresholds as the clause names. Other metrics take at most one."""
     sees_false_positives: bool = False
     """A flood of boxes makes it worse."""
+    among_found: bool = False
+    """Missing the hard objects makes it better."""
     needs_objects: bool = False
     """It is undefined for a class that has none."""
     problems: Callable[[Protocol, Clause], Iterable[tuple[str, str]]] = field(default=lambda protocol, clause: ())
@@ -199,7 +218,7 @@ class Metric:
     """Where an operating point can be solved for it."""
 
     def is_share(self, protocol: Protocol, clause: Clause) -> bool:
-        return self.bound(protocol, clause) != "count"
+        return self.bound(protocol, clause) in ("proportion", "resampled")
 
 
 def group_noun(per: str | None, otherwise: str) -> str:

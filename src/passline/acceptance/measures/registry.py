@@ -5,6 +5,7 @@ from passline.acceptance.measures import (
     average_precision,
     false_positives,
     false_rejects,
+    localisation,
     miss_rate,
     precision,
     rate,
@@ -22,6 +23,7 @@ METRICS = {
         average_precision.METRIC,
         average_precision.MEAN,
         miss_rate.METRIC,
+        *localisation.METRICS,
         rate.METRIC,
     )
 }

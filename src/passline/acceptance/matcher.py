@@ -1,0 +1,156 @@
+"""One build's detections against the labels, under the protocol's rules and the toolkit's assigner."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from passline.acceptance.matching_rules import geometry_for, is_greedy
+from passline.acceptance.study import Study
+from passline.base.arrays import NO_ROW, Bits, Floats, Ints, Mask
+from passline.matching.candidates import Contest, Shard, find_candidates
+from passline.matching.greedy import assign
+from passline.matching.ordering import settle_ties
+from passline.matching.outcomes import Outcomes, outcomes_of
+from passline.protocol.classes import closeness
+from passline.tables.columns import Numbers
+from passline.tables.model import Detections
+from passline.toolkits.spatial.toolkit import SpatialToolkit
+
+TEN_THRESHOLDS = tuple(percent / 100 for percent in range(50, 100, 5))
+
+
+@dataclass(frozen=True)
+class Ranked:
+    """One class's detections in the toolkit's order, with a lane for each threshold."""
+
+    detections: Ints
+    hit: Bits
+    false: Bits
+    partner: Ints
+    """In lane 0."""
+
+
+class Matcher:
+    """Finds the candidate pairs once. A threshold of None is each object's own."""
+
+    def __init__(self, study: Study, detections: Detections, detection_class: Ints) -> None:
+        self._study, self._detections, scope = study, detections, study.scope
+        self.is_greedy = is_greedy(study.toolkit)
+        none, deleted = np.int32(NO_ROW), scope.roles.absent & (scope.object_exclusion == NO_ROW)
+        if (left_out := scope.frame_exclusion != NO_ROW).any():
+            detection_class = np.where(left_out[detections.frame], none, detection_class)
+        self.contest = replace(
+            study.toolkit.contest(study.labels, detections, scope.roles),
+            classes=len(study.class_names),
+            object_class=np.where(deleted, none, scope.object_class),
+            detection_class=detection_class,
+        )
+
+    def outcomes(self, cutoff: float, threshold: float | None) -> Outcomes:
+        """Tied scores go by box, so row order changes no count."""
+        toolkit, score, lanes = self._study.toolkit, self._detections.score, self._study.rules.lanes((threshold,))
+        if isinstance(toolkit, SpatialToolkit) and toolkit.assign_at:
+            matched = toolkit.assign_at(self._settled_shards, lanes, score, cutoff)
+        else:
+            matched = assign(self._shards, toolkit.greedy, lanes, self._settle_ties)
+        return outcomes_of(matched, score.size, len(self._study.labels.objects))
+
+    def ranked(self, thresholds: Sequence[float | None], set_aside: Mask) -> Iterator[Ranked]:
+        """For each class, under a greedy toolkit. Detections in `set_aside` are never false positives."""
+        matched = assign(self._shards, self._study.toolkit.greedy, self._study.rules.lanes(thresholds))
+        false = ~(matched.hit | matched.absorbed)
+        if set_aside.any():
+            false[set_aside[matched.detections]] = 0
+        for order in self._class_orders:
+            yield Ranked(matched.detections[order], matched.hit[order], false[order], matched.partner[order])
+
+    def own_ap(self, category: int, threshold: float | None, objects: Mask, chargeable: Mask) -> float | None:
+        """The AP of a toolkit that matches anew at each cutoff, over some objects and would-be false positives."""
+        toolkit = self._study.toolkit
+        if not isinstance(toolkit, SpatialToolkit) or toolkit.ap_of is None:
+            raise TypeError(f"{toolkit.name} is greedy")
+        is_own = self.contest.detection_class == category
+        shards = [_with_turns(shard, np.flatnonzero(is_own[shard.detections])) for shard in self._shards]
+        lanes = self._study.rules.lanes((threshold,))
+        return toolkit.ap_of(shards, lanes, self._detections.score, objects, chargeable & is_own)
+
+    def closeness(self, detections: Ints, objects: Ints) -> Floats:
+        """Of any pairs of rows, each by the rule of its object's class."""
+        result, rules = np.full(objects.size, np.nan), self._study.rules
+        rule_of_pair = np.array([*rules.of_class, ""])[self._study.scope.object_class[objects]]
+        for rule in set(rules.of_class):
+            pairs = np.flatnonzero(rule_of_pair == rule)
+            found = geometry_for(rule, self._detections).take(detections[pairs], axis=0)
+            true = geometry_for(rule, self._study.labels.objects).take(objects[pairs], axis=0)
+            each, regions = np.arange(pairs.size, dtype=np.int32), self.contest.is_region[objects[pairs]]
+            result[pairs] = rules.measure(rule, 1.0).between(found, true, each, each, regions)
+        return result
+
+    @cached_property
+    def has_ten_thresholds(self) -> bool:
+        """Whether AP at IoU 0.5 to 0.95 means anything here."""
+        return self.is_greedy and "centre_distance" not in self._study.rules.of_class
+
+    @cached_property
+    def _shards(self) -> list[Shard]:
+        study, shards = self._study, []
+        for rule in dict.fromkeys(study.rules.of_class):
+            loosest = min(self._thresholds_used(rule), key=lambda threshold: closeness(rule, threshold))
+            measure, limit = study.rules.measure(rule, loosest), study.rules.limit(rule, loosest)
+            shards += find_candidates(self._contest_by(rule), measure, limit, study.toolkit.greedy.later_label_wins)
+        return shards
+
+    def _thresholds_used(self, rule: str) -> Iterator[float]:
+        protocol = self._study.protocol
+        yield from (own.threshold for own in protocol.classes.values() if own.rule == rule)
+        for clause in protocol.clauses.values():
+            if any(protocol.classes[name].rule == rule for name in protocol.classes_of(clause)):
+                yield from clause.thresholds
+        yield from TEN_THRESHOLDS[: self.has_ten_thresholds]
+
+    def _contest_by(self, rule: str) -> Contest:
+        contest, of_class = self.contest, self._study.rules.of_class
+        if len(set(of_class)) > 1:
+            places = np.array([at if own == rule else NO_ROW for at, own in enumerate(of_class)] + [NO_ROW], np.int32)
+            contest = replace(contest, detection_class=places[contest.detection_class])
+        return replace(
+            contest,
+            object_box=geometry_for(rule, self._study.labels.objects),
+            detection_box=geometry_for(rule, self._detections),
+        )
+
+    @cached_property
+    def _class_orders(self) -> list[Ints]:
+        rows = np.concatenate([shard.detections for shard in self._shards])
+        return self._study.toolkit.rank_classes(self.contest, rows)
+
+    @cached_property
+    def _settled_shards(self) -> list[Shard]:
+        return [_with_turns(shard, self._settle_ties(shard.detections)) for shard in self._shards]
+
+    @cached_property
+    def _tie_keys(self) -> list[Floats]:
+        detections = self._detections
+        keys = [*detections.box.T, *(() if detections.cuboid is None else detections.cuboid.T)]
+        for _, column in sorted(detections.attributes.items()):
+            keys.append(column.values if isinstance(column, Numbers) else column.groups().astype(np.float64))
+        return keys
+
+    def _settle_ties(self, rows: Ints) -> Ints:
+        return settle_ties(rows, self._detections.frame, self._detections.score, self._tie_keys)
+
+
+def _with_turns(shard: Shard, turns: Ints) -> Shard:
+    """The shard with only these of its detections, in this order."""
+    sizes = np.diff(shard.starts)[turns]
+    starts = np.concatenate([[0], np.cumsum(sizes)]).astype(shard.starts.dtype)
+    pairs = np.repeat(shard.starts[turns] - starts[:-1], sizes) + np.arange(starts[-1])
+    return replace(
+        shard,
+        detections=shard.detections[turns],
+        starts=starts,
+        label=shard.label[pairs],
+        closeness=shard.closeness[pairs],
+    )

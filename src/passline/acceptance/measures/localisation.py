@@ -1,0 +1,157 @@
+"""Where the detections are: within a tolerance, their error quantiles, and how the matching rule bears on both."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from fractions import Fraction
+from functools import partial
+
+import numpy as np
+
+from passline.acceptance.measures.metric import Estimate, Metric, Question, proportion, undefined
+from passline.acceptance.position_errors import Pairs, Ruler, pairs_of
+from passline.base.arrays import NO_ROW, Floats, Ints
+from passline.metrics.bounds import Bounds
+from passline.metrics.solving import threshold_for_recall
+from passline.protocol.schema import Clause, Protocol
+from passline.protocol.values import METRES_IN, Amount
+
+
+def with_tolerance(protocol: Protocol, clause: Clause) -> Clause:
+    """The clause with its class's tolerance, if it names none."""
+    own = protocol.classes.get(clause.classes[0]) if clause.classes else None
+    return clause.model_copy(update={"tolerance": own.tolerance}) if own and not clause.tolerance else clause
+
+
+def _tolerance(question: Question) -> Amount:
+    tolerance = with_tolerance(question.protocol, question.clause).tolerance
+    if tolerance is None:
+        raise TypeError(f"{question.name} has no tolerance")
+    return tolerance
+
+
+def _errors_of_found(question: Question, unit: str | None) -> tuple[Floats, Ints]:
+    """Each found object's error, and its independent unit."""
+    objects = question.objects()
+    found_by = question.outcomes.found_by[objects.rows]
+    found = objects.only(found_by != NO_ROW)
+    ruler = Ruler(question.study, question.classes[0], unit, question.clause.error or "total")
+    return ruler.errors(question.bench, found_by[found_by != NO_ROW], found.rows), question.units(found)
+
+
+def _within_tolerance(question: Question) -> Estimate:
+    """Of all objects: a missed one is not within tolerance."""
+    tolerance = _tolerance(question)
+    errors, units = _errors_of_found(question, tolerance.unit)
+    within, objects = (
+        question.by_unit(units[errors <= float(tolerance)]),
+        question.by_unit(question.units(question.objects())),
+    )
+    return proportion(within, objects, question.risk, question.box_counts(), "The cell has no objects.")
+
+
+def _error_quantile(question: Question) -> Estimate:
+    """The bounds are the errors at which the bound on the share within them reaches the quantile."""
+    clause = question.clause
+    errors, units = _errors_of_found(question, clause.limit.unit)
+    trials, share = question.by_unit(units), clause.quantile.exact if clause.quantile else Fraction(1)
+    counts = question.box_counts() | {"units": int(np.count_nonzero(trials))}
+    if not errors.size:
+        return undefined("Nothing was found in the cell.", counts)
+    value, upper = (
+        threshold_for_recall(-errors, units, trials, share, question.risk, bound) for bound in (False, True)
+    )
+    lower = threshold_for_recall(errors, units, trials, 1 - share, question.risk, True) if share < 1 else None
+    reason = "There are too few independent units to bound this quantile from above." if upper is None else None
+    bounds = Bounds(lower or 0.0, None if upper is None else abs(upper), reason)
+    return Estimate(value=abs(value or 0.0), bounds=bounds, counts=counts)
+
+
+def pairs_in(question: Question) -> tuple[Pairs, Ints, Ints]:
+    """The class's pairs, those of them whose object is in the cell, and their independent units."""
+    pairs = pairs_of(question.bench, question.classes[0], _tolerance(question), question.outcomes, question.threshold)
+    inside = np.flatnonzero(np.isin(pairs.objects, question.objects().rows))
+    return pairs, inside, question.units(question.study.scope.objects.only(pairs.objects[inside]))
+
+
+def implication(question: Question, from_rule: bool) -> Estimate:
+    pairs, inside, units = pairs_in(question)
+    rule, tolerance = pairs.meets_rule[inside], pairs.meets_tolerance[inside]
+    both, given = question.by_unit(units[rule & tolerance]), question.by_unit(units[rule if from_rule else tolerance])
+    empty = f"No pair in the cell meets the {'matching rule' if from_rule else 'tolerance'}."
+    return proportion(both, given, question.risk, {"pairs": inside.size}, empty)
+
+
+def _problems(protocol: Protocol, clause: Clause) -> Iterator[tuple[str, str]]:
+    if clause.classes[1:]:
+        yield "class", "an error is measured for one class. Write a clause for each."
+    is_quantile = clause.metric == "error_quantile"
+    amount = clause.limit if is_quantile else with_tolerance(protocol, clause).tolerance
+    units = {"heading": ["degrees"], "longitudinal": list(METRES_IN), "lateral": list(METRES_IN)}
+    allowed = units.get(clause.error or "", [*METRES_IN, "px"])
+    if amount is None:
+        if clause.classes and clause.classes[0] in protocol.classes:
+            yield "metric", "this needs a tolerance, on the class or on the clause. Add one, such as 1.2 m."
+    elif amount.unit not in allowed and not (amount.is_percent and clause.error not in units and not is_quantile):
+        yield (
+            "metric",
+            f"{amount.text} does not suit a {clause.error or 'total'} error. Write it in {' or '.join(allowed)}.",
+        )
+    if is_quantile and clause.quantile and not clause.quantile.exact:
+        yield "quantile", "this is 0. Write a share such as 95%."
+
+
+def _within(clause: Clause) -> str:
+    tolerance = clause.tolerance.text + " of the box" * clause.tolerance.is_percent if clause.tolerance else "tolerance"
+    return f"within {tolerance}" + (f" ({clause.error})" if clause.error not in (None, "total") else "")
+
+
+def _quantile_in_words(clause: Clause) -> str:
+    share = clause.quantile.as_percent() if clause.quantile else ""
+    return f"{clause.error or 'total'} error that {share} of found objects stay within"
+
+
+_WITHIN = Metric(
+    name="within_tolerance",
+    estimate=_within_tolerance,
+    quantity=lambda clause: f"share of objects found {_within(clause)}",
+    counted=lambda clause: "objects found within tolerance",
+    bound=lambda protocol, clause: "proportion",
+    higher_is_better=True,
+    needs=("class", "at"),
+    takes=("tolerance", "error"),
+    needs_objects=True,
+    problems=_problems,
+)
+METRICS = (
+    _WITHIN,
+    replace(
+        _WITHIN,
+        name="error_quantile",
+        estimate=_error_quantile,
+        quantity=_quantile_in_words,
+        counted=lambda clause: "objects found",
+        bound=lambda protocol, clause: "quantile",
+        higher_is_better=False,
+        needs=("class", "at", "quantile"),
+        takes=("error",),
+        among_found=True,
+    ),
+    replace(
+        _WITHIN,
+        name="tolerance_given_iou",
+        estimate=partial(implication, from_rule=True),
+        quantity=lambda clause: f"share of matched pairs that lie {_within(clause)}",
+        counted=lambda clause: "matched pairs within tolerance",
+        takes=("tolerance",),
+        among_found=True,
+    ),
+    replace(
+        _WITHIN,
+        name="iou_given_tolerance",
+        estimate=partial(implication, from_rule=False),
+        quantity=lambda clause: f"share of pairs {_within(clause)} that meet the matching rule",
+        counted=lambda clause: "pairs within tolerance matched",
+        takes=("tolerance",),
+        among_found=True,
+    ),
+)
