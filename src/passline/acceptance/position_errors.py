@@ -6,7 +6,7 @@ import numpy as np
 
 from passline.acceptance.bench import Bench
 from passline.acceptance.matching_rules import geometry_for
-from passline.acceptance.rows import Rows
+from passline.acceptance.rows import Rows, settled
 from passline.acceptance.study import Study
 from passline.base.arrays import NO_ROW, Floats, Ints, Mask
 from passline.base.errors import Refusal
@@ -58,20 +58,19 @@ class Ruler:
         return metres / float(METRES_IN[str(self.unit)])
 
     def errors(self, bench: Bench, detections: Ints, objects: Ints) -> Floats:
-        """Rounded to 9 decimals, so that an error exactly at the tolerance meets it."""
         true = self.known(self.study.scope.objects.only(objects))
         found = self.known(bench.rows.only(detections))
         apart = found[:, :3] - true[:, :3]
         if self.error == "heading":
-            return np.round(np.degrees(heading_differences(found, true)), 9)
+            return settled(np.degrees(heading_differences(found, true)))
         if self.unit is None:
             cos, sin = np.cos(true[:, 6]), np.sin(true[:, 6])
             along = np.column_stack(
                 [apart[:, 0] * cos + apart[:, 1] * sin, apart[:, 1] * cos - apart[:, 0] * sin, apart[:, 2]]
             )
-            return np.round((np.abs(along) / np.maximum(true[:, 3:6], 1e-9)).max(axis=1, initial=0), 9)
+            return settled((np.abs(along) / np.maximum(true[:, 3:6], 1e-9)).max(axis=1, initial=0))
         axes = {"total": [0, 1, 2], "longitudinal": [0], "lateral": [1]}[self.error]
-        return np.round(np.sqrt(np.square(apart[:, axes]).sum(axis=1)) * self.scale(objects), 9)
+        return settled(np.sqrt(np.square(apart[:, axes]).sum(axis=1)) * self.scale(objects))
 
     def known(self, rows: Rows) -> Floats:
         bodies = self.bodies(rows.boxes, rows.rows) if rows.boxes is not None else np.empty((0, 7))

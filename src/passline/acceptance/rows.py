@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -24,6 +25,11 @@ _BOX_MEASURES: dict[str, Callable[[Floats], Floats]] = {
     "area": lambda box: box[:, 2] * box[:, 3],
     "length": lambda box: np.maximum(box[:, 2], box[:, 3]),
 }
+
+
+def settled(computed: Any) -> Floats:
+    """35 px at 0.2 mm must be 7 mm, not one float step beside the edge of a band or a tolerance."""
+    return np.asarray(np.round(computed, 9), np.float64)
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,12 +80,11 @@ class Rows:
             names = Texts(self.boxes.category, pa.array(self.classes, pa.string()))
             return self.boxes.attributes.get(name, names).take(self.rows)
         if name == "range" and self.boxes.cuboid is not None:
-            return Numbers(np.round(np.hypot(*self.boxes.cuboid[self.rows, :2].T), 9))
+            return Numbers(settled(np.hypot(self.boxes.cuboid[self.rows, 0], self.boxes.cuboid[self.rows, 1])))
         values = _BOX_MEASURES[name.removesuffix("_mm")](self.boxes.box.take(self.rows, axis=0))
         if name.endswith("_mm"):
             values = values * (np.nan if self.mm_per_pixel is None else self.mm_per_pixel[self.frame])
-        # 35 px at 0.2 mm must be 7 mm, not one float step beside the edge of a band.
-        return Numbers(np.round(values, 9))
+        return Numbers(settled(values))
 
     def meet(self, condition: Condition) -> Mask:
         """Frames are asked only the part of the condition that is about frames. A gap meets nothing."""

@@ -77,7 +77,7 @@ def class_places(protocol: Protocol, names: Sequence[str], boxes: Boxes, source:
     place = {fold(label): at for at, labels in enumerate(wanted.values()) for label in labels}
     places = np.array([place.get(fold(name), NO_ROW) for name in names], np.int32)
     sizes = np.bincount(boxes.category, minlength=len(names))
-    others = {names[at]: int(sizes[at]) for at in np.flatnonzero((places == NO_ROW) & (sizes > 0))}
+    others = {names[at]: int(sizes[at]) for at in np.flatnonzero((places == NO_ROW) & (sizes > 0)).tolist()}
     if others and protocol.other_classes == "refuse":
         raise Refusal(
             f"{source}: the protocol does not name {counted(len(others), 'class', 'classes')} of this file: "

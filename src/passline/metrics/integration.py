@@ -53,7 +53,7 @@ INTEGRATIONS = {
     method.name: method
     for method in (
         Integration("101-point", _HUNDREDTHS, np.ones(101)),
-        Integration("11-point", np.arange(11) * 0.1, np.ones(11)),
+        Integration("11-point", np.arange(11, dtype=np.float64) * np.float64(0.1), np.ones(11)),
         Integration("40-point", np.arange(1, 41) / 40, np.ones(40)),
         Integration("all-point", np.empty(0), np.empty(0)),
         Integration("trapezoid", _HUNDREDTHS, np.concatenate([[0.5], np.ones(99), [0.5]]), must_exceed=True),

@@ -59,7 +59,7 @@ def _check_nesting(text: str, loader: Any, source: str) -> None:
     for event in yaml.parse(text, loader):
         depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
         if depth > DEEPEST_NESTING:
-            raise _too_deep(source, event.start_mark.line)
+            raise _too_deep(source, event.start_mark.line if event.start_mark else 0)
 
 
 def _too_deep(source: str, line: int) -> Refusal:
