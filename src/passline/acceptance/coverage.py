@@ -22,8 +22,8 @@ def measure_coverage(
     """Rules about data that is not given are left out: `check` has no tables."""
     results = []
     for rule in protocol.test_set.coverage:
-        if rule.table in tables:
-            sizes = [_in_table(protocol, tables[rule.table], where) for where in cells_of(protocol, rule)]
+        if rule.table and rule.table in tables:
+            sizes = [_in_table(protocol, rule.table, tables[rule.table], where) for where in cells_of(protocol, rule)]
         elif study and not rule.table:
             for attribute in (name for group in members_of(protocol, rule) for name in attributes_of(protocol, group)):
                 require_attribute(study.scope.objects, attribute, "test_set.coverage")
@@ -69,7 +69,9 @@ def _in_set(study: Study, rule: Coverage, where: Where) -> dict[str, int]:
     }
 
 
-def _in_table(protocol: Protocol, table: Table, where: Where) -> dict[str, int]:
+def _in_table(protocol: Protocol, name: str, table: Table, where: Where) -> dict[str, int]:
+    """Units are those of the table's clauses; where these differ, the fewest."""
     rows = table.rows.rows.only(table.rows.inside(where) & (table.out_of[table.rows.rows.rows] > 0))
-    units = np.unique(table.units(protocol.decision.independent_unit, rows)).size
+    kinds = [protocol.unit_of(clause) for clause in protocol.clauses.values() if clause.table == name]
+    units = min(np.unique(table.units(unit, rows)).size for unit in kinds or [protocol.decision.independent_unit])
     return {"frames": len(rows), "objects": int(table.out_of[rows.rows].sum()), "units": units}

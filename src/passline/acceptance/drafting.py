@@ -24,7 +24,10 @@ EACH_CLASS = "object"
 EACH_VALUE = "each"
 """In a starter, a strata member of this name stands for each value that the set has of its frame attribute."""
 _MOST_MEMBERS = 500
-_USUAL_UNITS = ("drive", "scene", "recording", "video", "video_id", "videoname", "sequence", "clip", "lot", "batch")
+_USUAL_UNITS = tuple(
+    f"frame.{name}"
+    for name in ("drive", "scene", "recording", "video", "video_id", "videoname", "sequence", "clip", "lot", "batch")
+)
 
 
 def fit(starter: Draft, labels: Labels, name: str, digest: str) -> tuple[Draft, list[str]]:
@@ -34,11 +37,22 @@ def fit(starter: Draft, labels: Labels, name: str, digest: str) -> tuple[Draft, 
     _fit_classes(draft, labels)
     carried = {"frame", *(f"frame.{own}" for own in labels.frames.attributes)}
     carried |= {f"object.{own}" for own in labels.objects.attributes}
-    wanted = [draft["decision"]["independent_unit"], *(f"frame.{own}" for own in _USUAL_UNITS)]
+    fitted, left_out = _fit_attributes(deepcopy(draft), labels, carried)
+    if not fitted["clauses"]:
+        # The set has the starter's attributes, but not as it needs them: with gaps, say.
+        fitted, more = _fit_attributes(draft, labels, carried - _attributes_in(starter) - set(_USUAL_UNITS))
+        left_out += [reason.replace("has no", "has no usable") for reason in more if reason not in left_out]
+    if not fitted["clauses"]:
+        raise Refusal(f"{labels.source}: this starter does not fit the set ({left_out[-1]}) Try another --template.")
+    return fitted, left_out
+
+
+def _fit_attributes(draft: Draft, labels: Labels, carried: set[str]) -> tuple[Draft, list[str]]:
+    wanted = [draft["decision"]["independent_unit"], *_USUAL_UNITS]
     units = [unit for unit in wanted if unit in carried - {"frame"}]
     draft["decision"]["independent_unit"] = next(iter(units), "frame")
-    left_out = list(_without_missing_attributes(draft, carried))
-    left_out += _fit_strata(draft, labels, starter.get("strata", {}))
+    groups = list(draft.get("strata", ()))
+    left_out = [*_without_missing_attributes(draft, carried), *_fit_strata(draft, labels, groups)]
     options = []
     for variant in _track_variants(draft, carried, units):
         if _problem(variant, labels) is None:
@@ -52,10 +66,11 @@ def fit(starter: Draft, labels: Labels, name: str, digest: str) -> tuple[Draft, 
             else:
                 kept.append(key)
         options.append((_with_clauses(variant, kept), [*left_out, *problems]))
-    best = max(options, key=lambda option: len(option[0]["clauses"]))
-    if not best[0]["clauses"]:
-        raise Refusal(f"{labels.source}: this starter does not fit the set ({best[1][-1]}) Try another --template.")
-    return best
+    return max(options, key=lambda option: len(option[0]["clauses"]))
+
+
+def _attributes_in(part: object) -> set[str]:
+    return set(re.findall(r"\b(?:frame|object)\.\w+", str(part)))
 
 
 def _fit_classes(draft: Draft, labels: Labels) -> None:
@@ -81,9 +96,11 @@ def _fit_classes(draft: Draft, labels: Labels) -> None:
 
 def _without_missing_attributes(draft: Draft, carried: set[str]) -> Iterator[str]:
     def lacking(part: object) -> str:
-        return ", ".join(sorted(set(re.findall(r"\b(?:frame|object)\.\w+", str(part))) - carried))
+        return ", ".join(sorted(_attributes_in(part) - carried))
 
-    parts = [("test_set.", draft["test_set"], ("video", "mm_per_pixel", "tracks"))]
+    parts: list[tuple[str, Draft, tuple[str, ...]]] = [
+        ("test_set.", draft["test_set"], ("video", "mm_per_pixel", "tracks"))
+    ]
     parts += [("strata group ", draft.get("strata", {}), tuple(draft.get("strata", ())))]
     for section in ("operating_points", "clauses"):
         parts += [(f"{name}: ", own, ("per", "independent_unit")) for name, own in draft.get(section, {}).items()]
@@ -92,6 +109,11 @@ def _without_missing_attributes(draft: Draft, carried: set[str]) -> Iterator[str
             if missing := lacking(part.get(key)):
                 del part[key]
                 yield f"{label}{key}: the set has no {missing}."
+    for name, clause in draft["clauses"].items():
+        is_timed = "within" in clause or "longest_gap" in clause
+        if clause.get("per") == "track" and not is_timed and carried.isdisjoint(USUAL_TRACK_NAMES):
+            del clause["per"]
+            yield f"{name}: per: the set has no object.track."
     for exclusion in list(draft.get("exclusions", ())):
         if missing := lacking(exclusion["where"]):
             draft["exclusions"].remove(exclusion)
@@ -151,7 +173,7 @@ def _with_clauses(draft: Draft, keys: list[str]) -> Draft:
 def _problem(draft: Draft, labels: Labels) -> str | None:
     try:
         protocol = read_protocol(to_yaml(draft).encode(), "draft")
-        review(protocol, protocol.method and Study(protocol, protocol.method, labels))
+        review(protocol, Study(protocol, protocol.method, labels) if protocol.method else None)
     except Refusal as refusal:
         return re.sub(r"^draft, line \d+: \S+ ", "", str(refusal).splitlines()[-1])
     return None

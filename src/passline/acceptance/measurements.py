@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from passline.acceptance.grouping import groups_by, require_grouped
 from passline.acceptance.rows import Rows
@@ -56,9 +57,12 @@ def _whole_numbers(columns: Mapping[str, Arrow], heading: str, rows: Rows, used:
     column = column_from(columns[fold(heading)])
     values = np.where(column.equals_any(["yes"]), 1, np.where(column.equals_any(["no"]), 0, column.numbers()))
     is_whole = (values >= 0) & (values <= LARGEST_COUNT) & (values == np.round(values))
+    written = columns[fold(heading)].cast(pa.string()).fill_null("")
+    # 2.000 is two to some, and two thousand to others.
+    is_whole &= ~pc.match_substring_regex(written, r"^[1-9]\d{0,2}\.000$").to_numpy(zero_copy_only=False)
     if (at := first_where(used & ~is_whole)) is not None:
         raise Refusal(
-            f"{rows.describe(at)}: {heading} is {shorten(column.text_at(at) or 'empty')}. Write a whole number from "
+            f"{rows.describe(at)}: {heading} is {shorten(written[at].as_py() or 'empty')}. Write a whole number from "
             "0 up, with no thousands separator, or yes or no. A row of totals must be removed."
         )
     return np.where(used, values, 0).astype(np.int64)

@@ -1,5 +1,6 @@
 """Operating points: the score at which each counts, fixed or solved, and the trade-off around it."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
@@ -11,7 +12,9 @@ from passline.acceptance.measures.metric import Events, Evidence, Question, grou
 from passline.acceptance.measures.registry import METRICS
 from passline.acceptance.results import PointResult
 from passline.acceptance.series import thinned
+from passline.acceptance.strata import Where, cells_of
 from passline.base.arrays import Floats
+from passline.base.errors import counted
 from passline.matching.outcomes import Status
 from passline.metrics import solving
 from passline.metrics.bounds import clean_units_needed
@@ -42,25 +45,29 @@ def resolve_point(protocol: Protocol, evidence: Evidence, name: str) -> PointRes
 
 def with_trade_off(protocol: Protocol, evidence: Evidence, point: PointResult) -> PointResult:
     """Recall against false rejects or false positives, where the protocol has both at this point."""
-    at_point = [target_clause(protocol, point.name), *protocol.clauses.values()]
-    whole_set = [own for own in at_point if own and own.at == point.name and not (own.within or own.longest_gap)]
-    recall = next((own for own in whole_set if own.metric == "recall"), None)
-    false = next((own for own in whole_set if own.metric in _FALSE_AXES), None)
-    if recall is None or false is None:
+    every = [target_clause(protocol, point.name), *protocol.clauses.values()]
+    untimed = [own for own in every if own and own.at == point.name and not (own.within or own.longest_gap)]
+    untimed.sort(key=lambda own: own.informative)
+    recalls = [own for own in untimed if own.metric == "recall"]
+    false = next((own for own in untimed if own.metric in _FALSE_AXES), None)
+    if not recalls or false is None:
         return point
-    recalled = tuple(dict.fromkeys(name for own in whole_set if own.metric == "recall" for name in own.classes))
+    # Recall is of what the clauses judge: a band that decides nothing would put the mark beside their figures.
+    alike = [own for own in recalls if (own.per, own.informative) == (recalls[0].per, recalls[0].informative)]
 
-    def events_of(clause: Clause, classes: tuple[str, ...]) -> Events:
-        question = question_of(protocol, evidence, f"operating point {point.name}", clause, ANY_SCORE)
-        return _events(replace(question, classes=classes))
+    def pooled(cells: Iterable[tuple[Clause, Where]]) -> tuple[Floats, int]:
+        """Sorted scores of the events, and what they are out of."""
+        name = f"operating point {point.name}"
+        parts = [_events(replace(question_of(protocol, evidence, name, own, ANY_SCORE), where=at)) for own, at in cells]
+        return np.sort(np.concatenate([own.scores for own in parts])), sum(int(own.totals.sum()) for own in parts)
 
-    axes = events_of(false, false.classes), events_of(recall, recalled)
-    if not all(axis.totals.any() for axis in axes):
+    axes = pooled([(false, {})]), pooled((own, where) for own in alike for where in cells_of(protocol, own))
+    if not all(total for _, total in axes):
         return point
     # The curve's corners: each score at which a false event enters, and the lowest of all.
-    scores = np.concatenate([[np.inf], np.nextafter(np.unique(axes[0].scores)[::-1], np.inf), [-np.inf]])
-    x, y = (_share_at(axis, scores) for axis in axes)
-    mark = None if point.score is None else tuple(float(_share_at(axis, np.array([point.score]))[0]) for axis in axes)
+    scores = np.concatenate([[np.inf], np.nextafter(np.unique(axes[0][0])[::-1], np.inf), [-np.inf]])
+    x, y = (_share_at(*axis, scores) for axis in axes)
+    mark = None if point.score is None else tuple(float(_share_at(*axis, np.array([point.score]))[0]) for axis in axes)
     curve = {"trade_off": thinned(x, y, logarithmic=True), "trade_off_axis": false.metric, "trade_off_mark": mark}
     return point.model_copy(update=curve)
 
@@ -72,9 +79,8 @@ def _events(question: Question) -> Events:
     return events(question)
 
 
-def _share_at(events: Events, thresholds: Floats) -> Floats:
-    through = events.scores.size - np.searchsorted(np.sort(events.scores), thresholds)
-    return through / int(events.totals.sum())
+def _share_at(sorted_scores: Floats, total: int, thresholds: Floats) -> Floats:
+    return (sorted_scores.size - np.searchsorted(sorted_scores, thresholds)) / total
 
 
 def _solve(question: Question, events: Events) -> float | None:
@@ -98,8 +104,7 @@ def _why_unsolved(question: Question, events: Events) -> str:
     if question.protocol.decision.rule == "confidence-bound" and clause.metric != "false_positives_per_frame":
         share = float(clause.limit.exact if clause.at_least is not None else 1 - clause.limit.exact)
         if (needed := clean_units_needed(share, question.risk)) and needed > units:
-            unit = group_noun(question.unit, "frame")
-            return (
-                f"{reason} It has {units:,} independent {unit}s, and even faultless ones would have to be {needed:,}."
-            )
+            has = counted(units, f"independent {group_noun(question.unit, 'frame')}")
+            kind = "to find" if clause.metric == "recall" else "free of such objects"
+            return f"{reason} It has {has} {kind}, and even a faultless detector would need {needed:,}."
     return reason

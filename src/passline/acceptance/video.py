@@ -20,6 +20,8 @@ class Timeline:
 
     sequence: Ints
     number: Ints
+    place: Ints
+    """Its rank in the order of recordings, and of time within each."""
     frames_per_second: Floats | None
 
     def in_frames(self, duration: Duration, frames: Ints) -> Floats:
@@ -58,6 +60,6 @@ def timeline_of(protocol: Protocol, frames: Rows) -> Timeline:
         _, at = one_for_each(sequence, np.unique(rate[frames.rows], return_inverse=True)[1])
         if at is not None:
             raise Refusal(f"{frames.describe(at)}: its recording has more than one frame rate. Give it one.")
-    by_frame = np.full((2, len(frames.frames)), NO_ROW, np.int64)
-    by_frame[:, frames.rows] = sequence, number
-    return Timeline(by_frame[0], by_frame[1], rate)
+    by_frame = np.full((3, len(frames.frames)), NO_ROW, np.int64)
+    by_frame[:, frames.rows[order]] = sequence[order], number[order], np.arange(order.size)
+    return Timeline(by_frame[0], by_frame[1], by_frame[2], rate)

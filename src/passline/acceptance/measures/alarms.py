@@ -4,28 +4,47 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from passline.acceptance.measures.metric import Estimate, Metric, Question, count_rate
+from passline.acceptance.decision import DECIMALS
+from passline.acceptance.measures.metric import Estimate, Metric, Question, count_rate, undefined
+from passline.acceptance.rows import Rows
 from passline.protocol.schema import Clause, Protocol
 
 
 def _estimate(question: Question) -> Estimate:
-    timeline, frames, (false, _) = question.study.timeline, question.frames(), question.false_positives()
+    timeline, frames, clause = question.study.timeline, question.frames(), question.clause
     # Only frames that are in the set count as time watched, so a thinned recording earns no credit for the rest.
     hours = 1 / (3600 * timeline.rate(frames.rows))
     exposure = np.bincount(question.units(frames), hours, question.study.group_count(question.unit))
+    first, last = _alarms(question)
+    watched = np.sort(timeline.place[frames.rows])
+    ends = np.searchsorted(watched, timeline.place[last.frame], "right")
+    in_alarm = int((ends - np.searchsorted(watched, timeline.place[first.frame])).sum())
+    counts = question.box_counts() | {"alarms": len(first), "frames": len(frames), "frames_in_alarm": in_alarm}
+    alarms = question.by_unit(question.units(first))
+    rate = count_rate(alarms, exposure, question, counts, "The cell has no frames.")
+    # An alarm that never ends counts once, so a detector that floods every frame would meet any limit.
+    if 2 * in_alarm > len(frames) and round(float(rate.value or 0), DECIMALS) <= float(clause.limit):
+        reason = f"False alarms fill {in_alarm / len(frames):.0%} of the time, so their number says nothing."
+        return undefined(reason, rate.counts)
+    return rate
 
-    false = false.only(np.lexsort([timeline.number[false.frame], timeline.sequence[false.frame]]))
-    units, number = question.units(false), timeline.number[false.frame]
-    merge_within = question.clause.merge_within
+
+def _alarms(question: Question) -> tuple[Rows, Rows]:
+    """The first and the last false detection of each alarm."""
+    timeline, (false, _), merge_within = (
+        question.study.timeline,
+        question.false_positives(),
+        question.clause.merge_within,
+    )
+    false = false.only(np.argsort(timeline.place[false.frame]))
     reach = np.maximum(timeline.in_frames(merge_within, false.frame[1:]), 1) if merge_within else 1
     is_new = np.ones(len(false), bool)
-    is_new[1:] = (np.diff(timeline.sequence[false.frame]) != 0) | (np.diff(units) != 0) | (np.diff(number) > reach)
-    counts = question.box_counts() | {
-        "alarms": int(is_new.sum()),
-        "frames": len(frames),
-        "frames_in_alarm": np.unique(false.frame).size,
-    }
-    return count_rate(question.by_unit(units[is_new]), exposure, question, counts, "The cell has no frames.")
+    is_new[1:] = (
+        (np.diff(timeline.sequence[false.frame]) != 0)
+        | (np.diff(question.units(false)) != 0)
+        | (np.diff(timeline.number[false.frame]) > reach)
+    )
+    return false.only(is_new), false.only(np.roll(is_new, -1))
 
 
 def _problems(protocol: Protocol, clause: Clause) -> Iterator[tuple[str, str]]:

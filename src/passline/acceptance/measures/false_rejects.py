@@ -23,17 +23,26 @@ def _events(question: Question) -> Events:
     is_good = np.ones(study.group_count(per) + 1, bool)
     is_good[study.groups_or_gaps(per, labelled)] = False
 
+    frames = study.frames.rows
+    packs, units = study.groups_or_gaps(per, frames), study.groups_or_gaps(question.unit, frames)
+    is_known = (packs != NO_ROW) & (units != NO_ROW)
+    known = slice(None) if is_known.all() else is_known
+    # Seeded packs are checked too: a good pack that shared an id with one would drop out, with its false reject.
+    unit_of = unit_of_each_group(packs[known], units[known], frames.only(is_known), per, question.unit)
+
     false, _ = question.false_positives()
     false = false.only(is_good[study.groups(per, false)])
-    frames = study.frames.rows
-    is_used = np.zeros(len(frames.frames), bool)
-    is_used[question.frames().rows] = is_used[false.frame] = True
-    frames = frames.only(is_used[frames.rows])
-    frames = frames.only(is_good[study.groups(per, frames)])
-
-    unit_of = unit_of_each_group(study.groups(per, frames), question.units(frames), frames, per, question.unit)
+    is_trial = study.frames.inside(question.where)
+    is_trial[np.searchsorted(frames.rows, false.frame)] = True
+    is_trial &= is_good[packs]
+    # These refuse a good frame that lacks its pack or its unit.
+    lacking = frames.only(is_trial & ~is_known)
+    study.groups(per, lacking)
+    question.units(lacking)
+    is_counted = np.zeros(unit_of.size, bool)
+    is_counted[packs[is_trial]] = True
     rejected, scores = top_scores(study.groups(per, false), question.bench.detections.score[false.rows])
-    return Events(scores, unit_of[rejected], question.by_unit(unit_of[unit_of != NO_ROW]))
+    return Events(scores, unit_of[rejected], question.by_unit(unit_of[is_counted]))
 
 
 def _estimate(question: Question) -> Estimate:

@@ -6,7 +6,7 @@ import numpy as np
 
 from passline.acceptance.grouping import unit_of_each_group
 from passline.acceptance.measures.metric import Estimate, Events, Metric, Question, group_noun, proportion, top_scores
-from passline.acceptance.measures.tracks import follow
+from passline.acceptance.measures.tracks import late_tracks, longest_gap, require_single_objects
 from passline.base.arrays import NO_ROW
 from passline.protocol.schema import Clause, Protocol
 
@@ -21,9 +21,11 @@ def _events(question: Question) -> Events:
         return Events(scores, units[found], question.by_unit(units))
     groups = question.study.groups(per, objects)
     unit_of = unit_of_each_group(groups, units, objects, per, question.unit)
+    if per == "track":
+        require_single_objects(question, objects, groups)
     caught, scores = top_scores(groups[found], scores)
     if question.clause.within or question.clause.longest_gap:
-        in_time = follow(question, objects, groups, found).in_time[caught]
+        in_time = ~np.isin(caught, late_tracks(question))
         caught, scores = caught[in_time], scores[in_time]
     return Events(scores, unit_of[caught], question.by_unit(unit_of[unit_of != NO_ROW]))
 
@@ -34,9 +36,7 @@ def _estimate(question: Question) -> Estimate:
         objects = question.objects()
         counts |= {"tp": events.units.size, "fn": int(events.totals.sum()) - events.units.size, "objects": len(objects)}
         if clause.longest_gap and len(objects):
-            found = question.outcomes.found_by[objects.rows] != NO_ROW
-            gaps = follow(question, objects, question.study.groups(clause.per, objects), found).longest_gap
-            counts["longest_gap"] = int(np.max(gaps))
+            counts["longest_gap"] = longest_gap(question)
     return proportion(events.counts(), events.totals, question.risk, counts, "The cell has no objects.")
 
 

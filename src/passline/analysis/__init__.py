@@ -1,0 +1,1 @@
+"""Questions asked before and after a test, of plans, outcomes and results."""

@@ -1,0 +1,113 @@
+"""How many independent units give what chance of passing a clause under `confidence-bound`."""
+
+import math
+from bisect import bisect_left
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+from typing import Literal
+
+import numpy as np
+
+from passline.acceptance.results import Record
+from passline.base.arrays import Floats
+from passline.metrics.bounds import clean_exposure_needed, clean_units_needed
+from passline.metrics.sample_size import MOST_UNITS, chance_of_passing, chance_of_passing_count
+
+CHANCES = (0.5, 0.8, 0.9, 0.95)
+CORRELATIONS = (0.0, 0.5)
+"""Where none is given: errors that are scattered, and errors that cluster strongly in some units."""
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Prospect:
+    """A clause, and the detector and data that are expected to meet it."""
+
+    direction: Literal["at_least", "at_most"]
+    limit: float
+    expected: float
+    sizes: Floats
+    """Trials, or for a count the frames or hours, in each typical unit."""
+    burst: float | None
+    """Makes it a count."""
+    correlation: float | None
+    risk: float
+
+
+class PlanRow(Record):
+    units: int
+    total_size: float
+    chances: tuple[float, ...]
+    """Of a PASS: one for each of the plan's correlations, or a single one where it has none."""
+
+
+class Plan(Record):
+    kind: Literal["share", "count"]
+    direction: Literal["at_least", "at_most"]
+    limit: float
+    expected: float
+    risk: float
+    burst: float | None
+    mean_size: float
+    largest_size: float
+    correlations: tuple[float, ...]
+    """Between two trials of one unit. Empty where it plays no part."""
+    fewest_units: int | None
+    """With fewer, not even a faultless detector passes. Uneven sizes need more."""
+    rows: tuple[PlanRow, ...]
+
+
+def plan_for(prospect: Prospect, units: Sequence[int] = ()) -> Plan:
+    """Rows for the given numbers of units, or else for those that reach each of `CHANCES`."""
+    correlations: tuple[float, ...] = ()
+    if prospect.burst is None and prospect.sizes.max() > 1:
+        correlations = CORRELATIONS if prospect.correlation is None else (prospect.correlation,)
+
+    @cache
+    def chances(number: int) -> tuple[float, ...]:
+        return tuple(round(_chance(prospect, number, own), 3) for own in correlations or (0.0,))
+
+    def reaching(wanted: float, start: int) -> int:
+        enough = start
+        while enough <= MOST_UNITS and min(chances(enough)) < wanted:
+            enough *= 2
+        # The chance rises in a sawtooth, so this is a number that reaches it, though not always the very first.
+        return bisect_left(range(min(enough, MOST_UNITS + 1)), wanted, start, key=lambda own: min(chances(own)))
+
+    fewest, mean_size = _fewest_units(prospect), float(prospect.sizes.mean())
+    if not units and fewest and fewest <= MOST_UNITS:
+        units = [fewest, *(number for wanted in CHANCES if (number := reaching(wanted, fewest)) <= MOST_UNITS)]
+    return Plan(
+        kind="share" if prospect.burst is None else "count",
+        direction=prospect.direction,
+        limit=prospect.limit,
+        expected=prospect.expected,
+        risk=prospect.risk,
+        burst=prospect.burst,
+        mean_size=mean_size,
+        largest_size=float(prospect.sizes.max()),
+        correlations=correlations,
+        fewest_units=fewest,
+        rows=tuple(PlanRow(units=own, total_size=own * mean_size, chances=chances(own)) for own in sorted(set(units))),
+    )
+
+
+def _as_successes(prospect: Prospect, share: float) -> float:
+    return share if prospect.direction == "at_least" else round(1 - share, 12)
+
+
+def _chance(prospect: Prospect, units: int, correlation: float) -> float:
+    if prospect.burst is not None:
+        exposure = float(prospect.sizes.mean())
+        return chance_of_passing_count(
+            prospect.limit, prospect.expected, exposure, units, prospect.burst, prospect.risk
+        )
+    limit, expected = _as_successes(prospect, prospect.limit), _as_successes(prospect, prospect.expected)
+    return chance_of_passing(limit, expected, prospect.sizes.astype(np.int64), units, correlation, prospect.risk)
+
+
+def _fewest_units(prospect: Prospect) -> int | None:
+    if prospect.burst is None:
+        return clean_units_needed(_as_successes(prospect, prospect.limit), prospect.risk)
+    exposure = clean_exposure_needed(prospect.limit, prospect.burst, prospect.risk)
+    return None if exposure is None else max(2, math.ceil(exposure / prospect.sizes.mean()))
