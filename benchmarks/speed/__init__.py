@@ -1,0 +1,1 @@
+"""passline against the two fastest COCO evaluators, on synthetic workloads."""
