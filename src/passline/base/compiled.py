@@ -1,17 +1,16 @@
 """Compiled kernels, and the threads that run them."""
 
 import os
-import threading
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from functools import update_wrapper
+from importlib import import_module
 from typing import Any, TypeVar, cast
 
 Function = TypeVar("Function", bound=Callable[..., object])
 Item = TypeVar("Item")
 Result = TypeVar("Result")
-
-_starting = threading.RLock()
+Other = TypeVar("Other")
 
 
 class _Kernel:
@@ -30,10 +29,13 @@ class _Kernel:
         return self._started()._numba_type_
 
     def _started(self) -> Any:
-        with _starting:
+        if self._dispatcher is None:
             from passline.base.machine_code import dispatcher_for
 
-            self._dispatcher = self._dispatcher or dispatcher_for(self._function, self._source_files(set()))
+            # No lock, which could deadlock with numba's own: if two threads get here, both use the first's.
+            self._dispatcher = vars(self).setdefault(
+                "_first", dispatcher_for(self._function, self._source_files(set()))
+            )
         return self._dispatcher
 
     def _source_files(self, seen: set["_Kernel"]) -> list[str]:
@@ -51,10 +53,7 @@ def kernel(function: Function) -> Function:
 
 def start_kernels() -> None:
     """Pay for numba's start now, while there is something else to wait for."""
-    with _starting:
-        from passline.base.machine_code import start_runtime
-
-        start_runtime()
+    import_module("passline.base.machine_code")
 
 
 def thread_count() -> int:
@@ -72,3 +71,12 @@ def in_threads(work: Callable[[Item], Result], items: Iterable[Item]) -> list[Re
         return [work(task) for task in tasks]
     with ThreadPoolExecutor(thread_count()) as pool:
         return list(pool.map(work, tasks))
+
+
+def side_by_side(first: Callable[[], Result], second: Callable[[], Other]) -> tuple[Result, Other]:
+    """Both at once. If both fail, the error is the first's, as it would be one after the other."""
+    if thread_count() == 1:
+        return first(), second()
+    with ThreadPoolExecutor(1) as pool:
+        other = pool.submit(second)
+        return first(), other.result()

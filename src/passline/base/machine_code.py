@@ -14,6 +14,8 @@ from numba.core.runtime import rtsys
 from passline import __version__
 from passline.base import digests, progress
 
+rtsys.initialize(cpu_target.target_context)
+
 
 class _Store(FunctionCache):  # type: ignore[misc]
     def __init__(self, function: Callable[..., object], source_files: Sequence[str]) -> None:
@@ -24,7 +26,6 @@ class _Store(FunctionCache):  # type: ignore[misc]
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         """numba's own method first imports the whole compiler and scipy.linalg. Stored code needs only the runtime."""
-        start_runtime()
         try:
             stored = self._load_overload(signature, context)
         except (OSError, EOFError, UnpicklingError):
@@ -53,7 +54,3 @@ def dispatcher_for(function: Callable[..., object], source_files: Sequence[str])
             "Compiling on every run, since no folder can be written. Set NUMBA_CACHE_DIR to one that can."
         )
     return dispatcher
-
-
-def start_runtime() -> None:
-    rtsys.initialize(cpu_target.target_context)
