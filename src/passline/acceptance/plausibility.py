@@ -1,58 +1,105 @@
 """Whether labels and detections belong together. A shifted id or another box layout looks like a very bad detector."""
 
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from passline.acceptance.results import Finding
-from passline.base.arrays import NO_ROW
+from passline.base.arrays import NO_ROW, Ints, Mask
 from passline.base.errors import Refusal
 from passline.geometry.rectangles import IOU
 from passline.matching.candidates import Contest, find_candidates
+from passline.tables.building import ReadDetections
 from passline.tables.model import Detections, Labels
-from passline.tables.records import Layout, image_sizes, to_corner_and_size
+from passline.tables.records import LARGEST_RELATIVE, LAYOUTS, Layout, Reading, image_sizes, option, to_corner_and_size
 
 _FRAMES_SAMPLED = 300
 _OBJECTS_SAMPLED = 5_000
 _HARDLY_ANY = 0.1
 _CLEARLY_MORE = 0.3
+_MOST = 0.5
 _FEWEST_TO_TELL = 20
+_SWAPS = 4
+
+
+@dataclass(frozen=True)
+class _Alternative:
+    """Another way to read the same file."""
+
+    sample: Contest
+    condition: str
+    options: dict[str, object]
+    """The fields of `Reading` that would declare it; none where only the file can be mended."""
 
 
 def check_fit(labels: Labels, detections: Detections, layout: Layout = "xywh") -> list[Finding]:
-    """Refuses where another reading would fit. Otherwise, gives what must block a PASS if hardly anything matches.
+    """Refuses where another reading would fit. Otherwise, gives what must block a PASS if the boxes fit by luck alone.
 
-    `layout` is the one in which the detections were read.
+    `layout` is the one in which the detections were read. A finding never turns a FAIL into anything else.
     """
-    sample = _sample(labels, detections)
-    objects, boxes = int((sample.object_class != NO_ROW).sum()), sample.score.size
-    if not objects or not len(detections) or np.isnan(sample.object_box).any() or np.isnan(detections.box[0, 0]):
+    if not len(detections) or not len(labels.objects) or np.isnan(detections.box[0, 0]):
         return []
-    possible = max(min(objects, boxes), 1)
-    share = _matched(sample) / possible
-    if share > 0.5:
+    sample, rows, chosen = _sample(labels, detections)
+    if not sample.object_frame.size or np.isnan(sample.object_box).any():
         return []
-    readings = [
-        (_matched(other) / possible, advice) for other, advice in _other_readings(sample, labels, detections, layout)
-    ]
-    best, advice = max(readings, key=lambda reading: reading[0])
-    if best >= _CLEARLY_MORE and best >= 3 * share and (share < _HARDLY_ANY or possible >= _FEWEST_TO_TELL):
-        raise Refusal(
-            f"{detections.source}: as read, only {share:.0%} of a sample of the boxes match a label, but "
-            f"{min(best, 1):.0%} would if {advice}."
-        )
-    if share < _HARDLY_ANY / 2 and possible >= _FEWEST_TO_TELL:
+    own = _only(sample, chosen[sample.detection_frame])
+    surest = _surest(own)
+    if _matched(surest) > _MOST * surest.score.size:
+        return []
+    now, possible = _matched(own), max(min(sample.object_frame.size, own.score.size), 1)
+    others = [(_matched(other.sample), other) for other in _alternatives(sample, rows, labels, detections, layout)]
+    found, best = max(others, key=lambda other: other[0])
+    is_enough = possible >= _FEWEST_TO_TELL
+    if found >= max(_CLEARLY_MORE * possible, 3 * now) and (now < _HARDLY_ANY * possible or is_enough):
         text = (
-            f"Only {share:.1%} of a sample of the boxes match a label. These detections probably come from other "
-            "images than the test set's, such as another split."
+            f"As read, {now:,} of a sample of {sample.object_frame.size:,} labels have a detection, but "
+            f"{found:,} would if {best.condition}."
         )
+        reading = detections.reading if isinstance(detections, ReadDetections) else Reading()
+        # On a few boxes the better fit can be luck, so there the user's word stands.
+        if best.options and (is_enough or all(getattr(reading, name) is None for name in best.options)):
+            declare = " ".join(f"{option('detections', name)} {value}" for name, value in best.options.items())
+            stand = "" if is_enough else " If not, declare the present reading with the same option."
+            raise Refusal(f"{detections.source}: {text} If so, add {declare}.{stand}")
         return [Finding(code="files-do-not-fit", text=text)]
-    return []
+    can_tell = min(sample.object_frame.size, len(detections)) >= _FEWEST_TO_TELL
+    return _no_better_than_luck(own, surest) if can_tell else []
 
 
-def _sample(labels: Labels, detections: Detections) -> Contest:
-    """Evenly spaced frames that have labels, with the detections in them and in their neighbours."""
+def _no_better_than_luck(own: Contest, surest: Contest) -> list[Finding]:
+    """Luck is how well the same boxes fit the labels of other frames, which is high where objects fill the image."""
+    frames = np.unique(own.object_frame)
+    places = np.searchsorted(frames, surest.detection_frame)
+    steps = {frames.size * (swap + 1) // (_SWAPS + 1) for swap in range(_SWAPS)} - {0}
+    swapped = [replace(surest, detection_frame=frames[(places + step) % frames.size]) for step in steps]
+    luck = float(np.mean([_matched(other) for other in swapped])) if swapped else 0.0
+    found, possible = _matched(surest), surest.score.size
+    if found > 1.5 * luck + 3 * np.sqrt(luck) and found >= possible * _HARDLY_ANY / 2:
+        return []
+    unclassed = replace(
+        own, object_class=np.zeros_like(own.object_class), detection_class=np.zeros_like(own.detection_class)
+    )
+    unclassed = _surest(unclassed)
+    if _matched(unclassed) > _MOST * unclassed.score.size:
+        text = (
+            "Most of the surest detections lie on a label, but hardly any has its class. The two files probably name "
+            "or order the classes differently."
+        )
+    else:
+        text = (
+            f"Of the {possible:,} surest detections in a sample, {found:,} match a label, and {luck:,.0f} would if the "
+            "frames were shuffled. These detections may come from other images than the test set's, such as another "
+            "split."
+        )
+    return [Finding(code="files-do-not-fit", text=text)]
+
+
+def _sample(labels: Labels, detections: Detections) -> tuple[Contest, Ints, Mask]:
+    """Evenly spaced frames that have labels, with the detections in them and in their neighbours.
+
+    Also gives those detections' rows, and which frames were chosen.
+    """
     objects = labels.objects
     labelled = np.flatnonzero(np.bincount(objects.frame))
     step = max(1, labelled.size // _FRAMES_SAMPLED, len(objects) // _OBJECTS_SAMPLED)
@@ -60,7 +107,7 @@ def _sample(labels: Labels, detections: Detections) -> Contest:
     chosen[labelled[::step]] = True
     own = np.flatnonzero(chosen[objects.frame] & ~objects.crowd)
     rows = np.flatnonzero((chosen | np.roll(chosen, 1) | np.roll(chosen, -1))[detections.frame])
-    return Contest(
+    sample = Contest(
         frames=len(labels.frames),
         classes=len(detections.classes),
         object_frame=objects.frame[own],
@@ -72,6 +119,25 @@ def _sample(labels: Labels, detections: Detections) -> Contest:
         detection_box=detections.box[rows],
         score=detections.score[rows],
     )
+    return sample, rows, np.bincount(sample.object_frame, minlength=sample.frames) > 0
+
+
+def _only(sample: Contest, rows: Ints | Mask) -> Contest:
+    return replace(
+        sample,
+        detection_frame=sample.detection_frame[rows],
+        detection_class=sample.detection_class[rows],
+        detection_box=sample.detection_box[rows],
+        score=sample.score[rows],
+    )
+
+
+def _surest(sample: Contest) -> Contest:
+    """As many of each class's best-scored detections as it has labels. A flood of boxes would fit any image."""
+    order = np.lexsort((-sample.score, sample.detection_class))
+    classes = sample.detection_class[order]
+    rank = np.arange(order.size) - np.searchsorted(classes, classes)
+    return _only(sample, order[rank < np.bincount(sample.object_class, minlength=sample.classes)[classes]])
 
 
 def _matched(sample: Contest) -> int:
@@ -79,41 +145,44 @@ def _matched(sample: Contest) -> int:
     return sum(np.unique(shard.label).size for shard in find_candidates(sample, IOU, 0.5, True))
 
 
-def _other_readings(
-    sample: Contest, labels: Labels, detections: Detections, layout: Layout
-) -> Iterator[tuple[Contest, str]]:
+def _alternatives(
+    sample: Contest, rows: Ints, labels: Labels, detections: Detections, layout: Layout
+) -> Iterator[_Alternative]:
+    yield from _other_boxes(sample, labels, layout)
+    read = detections if isinstance(detections, ReadDetections) else None
+    for shift, way in ((1, "next"), (-1, "previous")):
+        frame = np.clip(sample.detection_frame + shift, 0, sample.frames - 1)
+        options: dict[str, object] = {}
+        if read and read.first_frame_id is not None:
+            options = {"first_frame_id": read.first_frame_id - shift}
+        yield _Alternative(replace(sample, detection_frame=frame), f"each box belonged to the {way} frame", options)
+    if read and (numbering := read.numbering):
+        ids = np.array(numbering.ids, np.int64)
+        id_of_class = np.zeros(sample.classes, np.int64)
+        id_of_class[numbering.places] = ids
+        numbers = id_of_class[detections.category[rows]]
+        for first in dict.fromkeys((0, 1, int(ids[0]) - 1, int(ids[0]) + 1)):
+            at = numbers - first
+            classes = np.where((at >= 0) & (at < ids.size), numbering.places[at % ids.size], NO_ROW).astype(np.int32)
+            condition = f"the classes were numbered in order from {first}"
+            yield _Alternative(replace(sample, detection_class=classes), condition, {"first_class_id": first})
+
+
+def _other_boxes(sample: Contest, labels: Labels, layout: Layout) -> Iterator[_Alternative]:
     corner, size = sample.detection_box[:, :2], sample.detection_box[:, 2:]
     as_written = np.hstack(
         {"xywh": [corner, size], "xyxy": [corner, corner + size], "cxcywh": [corner + size / 2, size]}[layout]
     )
-    layouts: dict[Layout, str] = {
-        "xywh": "left, top, width, height",
-        "xyxy": "left, top, right, bottom",
-        "cxcywh": "centre x, centre y, width, height",
-    }
-    sizes = np.nan_to_num(image_sizes(labels.frames, sample.detection_frame))
-    for other, words in layouts.items():
+    could_be_relative = as_written.size and np.abs(as_written).max() <= LARGEST_RELATIVE
+    for other, words in LAYOUTS.items():
         box = to_corner_and_size(as_written, other)
+        if (box[:, 2:] < 0).any():
+            continue
         if other != layout:
-            yield replace(sample, detection_box=box), f"boxes were {words}. If they are, add --box-layout {other}"
-        if box.size and np.abs(as_written).max() <= 2:
-            advice = (
-                f"boxes were {words} relative to the image. If they are, add --box-layout {other} --box-units relative"
+            yield _Alternative(replace(sample, detection_box=box), f"the boxes were {words}", {"box_layout": other})
+        if could_be_relative:
+            scaled = replace(
+                sample, detection_box=box * np.nan_to_num(image_sizes(labels.frames, sample.detection_frame))
             )
-            yield replace(sample, detection_box=box * sizes), advice
-    for shift, way in ((1, "higher"), (-1, "lower")):
-        yield (
-            replace(sample, detection_class=(sample.detection_class + shift).astype(np.int32)),
-            f"class ids were one {way}. If they are numbered from another base, declare it with --first-class-id",
-        )
-        yield (
-            replace(sample, detection_frame=np.clip(sample.detection_frame + shift, 0, sample.frames - 1)),
-            f"frame ids were one {way}. If they are numbered from another base, declare it with --first-frame-id",
-        )
-    if labels.class_ids and len(detections.classes) == len(labels.class_ids):
-        ids = np.array(labels.class_ids)[sample.detection_class]
-        for first in (0, 1):
-            yield (
-                replace(sample, detection_class=np.clip(ids - first, -1, len(labels.class_ids)).astype(np.int32)),
-                f"classes were numbered in order from {first}. If they are, add --first-class-id {first}",
-            )
+            options: dict[str, object] = {"box_layout": other, "box_units": "relative"}
+            yield _Alternative(scaled, f"the boxes were {words}, relative to the image", options)

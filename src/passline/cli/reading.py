@@ -1,53 +1,68 @@
 """The options that declare what a file's format leaves open. They are added to every command that reads such a file."""
 
 import inspect
+import os
+import re
 from collections.abc import Callable
 from functools import wraps
+from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import typer
 
-_PANEL = "Declaring what the files leave open"
-
-
-def _option(kind: Any, text: str) -> Any:
-    return Annotated[kind | None, typer.Option(help=text, rich_help_panel=_PANEL)]
-
-
-_OPTIONS: dict[str, dict[str, tuple[str, Any]]] = {
-    "labels_as": {"labels_format": ("format", _option(str, "The format."))},
-    "detections_as": {
-        "detections_format": ("format", _option(str, "The format.")),
-        "box_layout": ("box_layout", _option(Literal["xywh", "xyxy", "cxcywh"], "The detections' four box numbers.")),
-        "box_units": ("box_units", _option(Literal["pixels", "relative"], "Pixels, or shares of the image.")),
-        "first_class_id": ("first_class_id", _option(int, "Detections number the set's classes in order, from this.")),
-        "first_frame_id": ("first_frame_id", _option(int, "The id that detections give to the set's first frame.")),
+_BOTH: dict[str, tuple[Any, str | None, str]] = {
+    "format": (str, "NAME", "The format, where it is not recognised: coco, yolo, voc, cvat, table, text and others."),
+    "columns": (str, "ROLES", "In order (class,score,left,top,right,bottom), or by heading (frame=Picture,...)."),
+    "box_layout": (Literal["xywh", "xyxy", "cxcywh"], None, "What a box's four numbers are."),
+    "box_units": (Literal["pixels", "relative"], None, "Pixels, or shares of the image."),
+    "class_names": (str, "FILE", "Names of numbered classes: data.yaml, a name a line, or the names with commas."),
+    "first_class_id": (int, "N", "The classes are numbered in their order, from this."),
+}
+_SIDES = {
+    "labels": _BOTH | {"background_frames": (int, "N", "How many frames have no entry, where most have none.")},
+    "detections": _BOTH
+    | {
+        "first_frame_id": (int, "N", "The id that the file gives to the set's first frame."),
+        "frame_key": (Literal["id", "name", "position"], None, "What identifies a frame in the file."),
     },
 }
-"""For each argument of a command: option to its field of `Reading`, and its type."""
+"""For each side, each field of `Reading` with its option's type, placeholder and help."""
 
 
 def with_reading_options(command: Callable[..., None]) -> Callable[..., None]:
     """Turns a command's `labels_as` and `detections_as` arguments into their options."""
     signature = inspect.signature(command)
-    sides = {side: options for side, options in _OPTIONS.items() if side in signature.parameters}
+    sides = [side for side in _SIDES if f"{side}_as" in signature.parameters]
 
     @wraps(command)
     def run(**arguments: Any) -> None:
         from passline.api import Reading
 
-        readings = {
-            side: Reading(**{field: arguments.pop(name) for name, (field, _) in options.items()})
-            for side, options in sides.items()
-        }
-        command(**arguments, **readings)
+        for side in sides:
+            declared = {field: arguments.pop(f"{side}_{field}") for field in _SIDES[side]}
+            if declared["class_names"] is not None:
+                declared["class_names"] = _class_names(declared["class_names"])
+            arguments[f"{side}_as"] = Reading(**declared)
+        command(**arguments)
 
-    parameters = [own for name, own in signature.parameters.items() if name not in sides]
-    parameters += [
-        inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=kind)
-        for options in sides.values()
-        for name, (_, kind) in options.items()
-    ]
+    parameters = [own for name, own in signature.parameters.items() if name not in ("labels_as", "detections_as")]
+    parameters += [_parameter(side, field) for side in sides for field in _SIDES[side]]
     run.__signature__ = signature.replace(parameters=parameters)  # type: ignore[attr-defined]
     run.__annotations__ = {own.name: own.annotation for own in parameters}
     return run if sides else command
+
+
+def _parameter(side: str, field: str) -> inspect.Parameter:
+    kind, placeholder, text = _SIDES[side][field]
+    option = typer.Option(metavar=placeholder, help=text, rich_help_panel=f"Declaring what the {side} leave open")
+    annotation = Annotated[kind | None, option]  # type: ignore[valid-type]
+    return inspect.Parameter(f"{side}_{field}", inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation)
+
+
+def _class_names(given: str) -> tuple[str, ...]:
+    """The names themselves are what a package records. One word with no dot or slash is a name, not a lost file."""
+    from passline.formats.class_names import read_class_names
+
+    if os.path.isfile(given) or ("," not in given and re.search(r"[./\\]", given)):  # noqa: PTH113
+        return read_class_names(Path(given).read_bytes(), given)
+    return read_class_names(given.replace(",", "\n").encode(errors="replace"), "the list of classes")

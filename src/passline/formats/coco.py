@@ -1,23 +1,28 @@
-"""COCO JSON: a labels document, and a results list."""
+"""COCO JSON: a document with images, annotations and categories, or a list of results."""
 
-from collections.abc import Callable, Collection
+import io
+from collections.abc import Collection
+from dataclasses import replace
 from typing import Any, BinaryIO
 
 import msgspec
+import numpy as np
 import pyarrow as pa
 
-from passline.base.arrays import Mask
-from passline.base.errors import Refusal, shorten
+from passline.base import progress
+from passline.base.errors import Refusal, shorten, some_of
+from passline.formats.assembling import with_fields
+from passline.formats.documents import decode, numbered
 from passline.formats.files import Files
-from passline.formats.json_records import Box, Shape, read_records, standard_json
+from passline.formats.json_records import Box, Shape, read_records
 from passline.formats.registry import Request
-from passline.tables.building import build_frames, build_labels
-from passline.tables.columns import Column, attributes_from
-from passline.tables.model import Labels
-from passline.tables.records import Locate, Records, first_where
+from passline.formats.sheets import stacked
+from passline.tables.columns import attributes_from
+from passline.tables.records import Listing, Locate, Records
 
 _BOX_FIELDS = {"image_id": Any, "category_id": Any, "bbox": Box}
 _OUTLINES = ("segmentation", "keypoints")
+_REMEDY = "Every {} needs image_id, category_id{} and bbox: [left, top, width, height]."
 
 
 class _Category(msgspec.Struct):
@@ -31,75 +36,88 @@ class _Document(msgspec.Struct):
     categories: list[_Category]
 
 
-def read_labels(files: Files, request: Request) -> Labels:
-    source, wanted = files.source, request.wanted
-    document = _outline(files.read(files.chosen(".json")[0]), source)
+class _LooseDocument(msgspec.Struct):
+    """Detections may lean on the test set's images and categories."""
+
+    annotations: msgspec.Raw
+    images: msgspec.Raw = msgspec.Raw(b"[]")
+    categories: list[_Category] = msgspec.field(default_factory=list)
+
+
+_LABELS, _DETECTIONS = (msgspec.json.Decoder(kind, strict=False) for kind in (_Document, _LooseDocument))
+
+
+def read(files: Files, request: Request) -> Records:
+    names = files.chosen(".json")
+    if request.side == "detections" and files.json_head.startswith(b"["):
+        return _results(files, names, request)
+    if len(names) > 1:
+        raise Refusal(f"{files.source}: there are several JSON files here ({some_of(names)}). Name the one to read.")
+    source, is_labels = files.where(names[0]), request.side == "labels"
+    what = "COCO labels, which are one JSON object with the lists images, annotations and categories"
+    document = decode(files, names[0], _LABELS if is_labels else _DETECTIONS, what if is_labels else "COCO results")
     classes = {category.id: str(category.name).strip() for category in document.categories}
     if len(classes) < len(document.categories):
         ids = [category.id for category in document.categories]
         raise Refusal(f"{source}, categories: id {max(ids, key=ids.count)} is used twice. Give each class its own id.")
 
-    locate = _numbered(source, "image")
-    shape = Shape({"id": Any}, "Every image needs an id.", wanted)
-    images = read_records(pa.BufferReader(document.images), shape, locate)
-    frames = build_frames(images.pop("id"), attributes_from(images), source, locate)
+    locate = numbered(source, "image")
+    shape = Shape(
+        {"id": Any}, "Every image needs an id.", request.wanted if is_labels else ("file_name", "width", "height")
+    )
+    images = read_records(_list(document.images, source, "images"), shape, locate)
+    listing = Listing(images.pop("id"), attributes_from(images), is_complete=is_labels, locate=locate)
 
-    locate = _numbered(source, "annotation")
-    remedy = "Every annotation needs image_id, category_id and bbox: [left, top, width, height]."
-    shape = Shape(_BOX_FIELDS, remedy, None if wanted is None else {*wanted, "iscrowd"}, _OUTLINES)
-    columns = read_records(pa.BufferReader(document.annotations), shape, locate)
+    locate = numbered(source, "annotation")
+    columns = read_records(_list(document.annotations, source, "annotations"), _shape(request, ()), locate)
+    return replace(
+        _records(columns, source, locate, request),
+        listing=listing if is_labels or len(listing.frames) else None,
+        classes=classes if is_labels or classes else None,
+    )
+
+
+def _results(files: Files, names: list[str], request: Request) -> Records:
+    """One list, or several shards of one."""
+    shape = _shape(request, ("file_name",) if files.has_keys("file_name") else ())
+    shards = []
+    for name in names:
+        if not files.head(name).startswith(b"["):
+            raise Refusal(f"{files.where(name)}: these are not COCO results, which are one JSON list of detections.")
+        with files.open(name) as stream, progress.step("Reading detections", stream.seek(0, io.SEEK_END)) as advance:
+            stream.seek(0)
+            shards.append(read_records(stream, shape, numbered(files.where(name), "record"), advance))
+    starts = np.cumsum([0, *(shard["score"].size for shard in shards)])
+
+    def locate(row: int) -> str:
+        at = int(np.searchsorted(starts, row, "right")) - 1
+        return f"{files.where(names[at])}, record {row - starts[at] + 1:,}"
+
+    columns = shards[0]
+    if shards[1:]:
+        numbers = {name: np.concatenate([shard.pop(name) for shard in shards]) for name in ("bbox", "score")}
+        columns = stacked(shards) | numbers
+    file_name = columns.pop("file_name", None)
+    return replace(_records(columns, files.source, locate, request), file_name=file_name)
+
+
+def _shape(request: Request, also: Collection[str]) -> Shape:
+    if request.side == "labels":
+        wanted = None if request.wanted is None else {*request.wanted, "iscrowd"}
+        return Shape(_BOX_FIELDS, _REMEDY.format("annotation", ""), wanted, _OUTLINES)
+    wanted = None if request.wanted is None else {*request.wanted, *also}
+    return Shape({**_BOX_FIELDS, "score": float}, _REMEDY.format("detection", ", score"), wanted, _OUTLINES)
+
+
+def _records(columns: dict[str, Any], source: str, locate: Locate, request: Request) -> Records:
     frame, category, box = (columns.pop(name) for name in _BOX_FIELDS)
-    attributes = attributes_from(columns)
-    crowd = _crowd_flags(attributes.pop("iscrowd"), locate) if "iscrowd" in attributes else None
-    records = Records(
-        source=source, locate=locate, frame=frame, category=category, box=box, crowd=crowd, attributes=attributes
-    )
-    return build_labels(frames, records, classes)
+    score = columns.pop("score") if request.side == "detections" else None
+    records = Records(source=source, locate=locate, frame=frame, category=category, box=box, score=score)
+    return with_fields(records, columns, request, ["iscrowd"])
 
 
-def read_detections(files: Files, request: Request) -> Records:
-    with files.open(files.chosen(".json")[0]) as stream:
-        return read_results(stream, files.source, request.wanted or (), lambda done: None)
-
-
-def read_results(stream: BinaryIO, source: str, wanted: Collection[str], advance: Callable[[int], None]) -> Records:
-    locate = _numbered(source, "record")
-    remedy = "Every detection needs image_id, category_id, score and bbox: [left, top, width, height]."
-    columns = read_records(stream, Shape({**_BOX_FIELDS, "score": float}, remedy, wanted, _OUTLINES), locate, advance)
-    frame, category, box, score = (columns.pop(name) for name in (*_BOX_FIELDS, "score"))
-    return Records(
-        source=source,
-        locate=locate,
-        frame=frame,
-        category=category,
-        box=box,
-        score=score,
-        attributes=attributes_from(columns),
-    )
-
-
-def _outline(content: bytes, source: str) -> _Document:
-    decoder = msgspec.json.Decoder(_Document, strict=False)
-    try:
-        try:
-            return decoder.decode(content)
-        except msgspec.ValidationError:
-            raise
-        except (msgspec.DecodeError, UnicodeError, RecursionError):
-            return decoder.decode(standard_json(content, source))
-    except msgspec.ValidationError as error:
-        raise Refusal(
-            f"{source}: these are not COCO labels ({shorten(error, 200)}). COCO labels are one JSON object with the "
-            "lists images, annotations and categories."
-        ) from None
-
-
-def _crowd_flags(column: Column, locate: Locate) -> Mask:
-    crowd = column.equals_any(["1"])
-    if (row := first_where(column.present() & ~crowd & ~column.equals_any(["0"]))) is not None:
-        raise Refusal(f"{locate(row)}: iscrowd is {shorten(column.text_at(row))}. Write 0 or 1.")
-    return crowd
-
-
-def _numbered(source: str, noun: str) -> Locate:
-    return lambda row: f"{source}, {noun} {row + 1:,}"
+def _list(content: msgspec.Raw, source: str, name: str) -> BinaryIO:
+    if (start := bytes(memoryview(content)[:40]))[:1] != b"[":
+        raise Refusal(f"{source}: {name} is {shorten(start.decode(errors='replace'))}. It has to be a list.")
+    stream: BinaryIO = pa.BufferReader(content)
+    return stream

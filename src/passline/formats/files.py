@@ -118,7 +118,7 @@ def listed(source: str, names: Iterable[str]) -> tuple[str, ...]:
 def _on_disk(source: str, folder: Path, names: Iterable[str]) -> Files:
     # With a file for each frame, pathlib and buffering would cost more than the reading.
     prefix = f"{folder}{os.sep}"
-    return Files(source, listed(source, names), lambda name: open(prefix + name, "rb", 0), folder)  # noqa: PTH123, SIM115
+    return Files(source, listed(source, names), lambda name: open(prefix + name, "rb", 0), folder)  # noqa: PTH123
 
 
 def _walk(folder: str, prefix: str, above: tuple[str, ...] = ()) -> Iterator[str]:

@@ -17,11 +17,12 @@ Box = tuple[float, float, float, float]
 Kind: TypeAlias = Literal["number", "box", "any", "unread"]
 Packed: TypeAlias = tuple[int, bytes | dict[str, Any]]
 """How many records there are, and then all of them as MessagePack if they hold only numbers. Otherwise, each kept
-field: as MessagePack if it holds numbers, or else as a list."""
+field: numbers as MessagePack, texts joined by SEPARATOR, and anything else as a list."""
 Offer: TypeAlias = tuple[int, int, Packed] | None
 """A helper's block: where in the file it starts, where the next one starts, and its records."""
 
 LENGTH_BYTES = 8
+SEPARATOR = "\0"
 _BETWEEN_RECORDS = re.compile(rb"\}\s*,\s*(?=\{)")
 _TYPES = {"number": float, "box": Box, "any": Any, "unread": msgspec.Raw}
 
@@ -70,7 +71,7 @@ class Unpacker:
         for slot, own in self._slots.items():
             if own.is_kept:
                 values = list(map(attrgetter(slot), records))
-                columns[own.name] = values if own.kind == "any" else msgspec.msgpack.encode(values)
+                columns[own.name] = _joined(values) if own.kind == "any" else msgspec.msgpack.encode(values)
         return len(records), columns
 
     def packed_if_suited(self, content: bytes | mmap.mmap, start: int, end: int) -> Packed | None:
@@ -79,6 +80,14 @@ class Unpacker:
             return self.packed(b"".join((b"[", memoryview(content)[start:end], b"]")))
         except (msgspec.DecodeError, UnicodeError, RecursionError):
             return None
+
+
+def _joined(values: list[Any]) -> str | list[Any]:
+    try:
+        text = SEPARATOR.join(values)
+    except TypeError:
+        return values
+    return text if text.count(SEPARATOR) == len(values) - 1 else values
 
 
 def last_gap(content: bytes | mmap.mmap, start: int, end: int) -> tuple[int, int] | None:

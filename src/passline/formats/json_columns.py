@@ -7,9 +7,10 @@ from typing import Any
 import msgspec
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from passline.base.arrays import Floats
-from passline.formats.json_blocks import Field, Packed, Plan
+from passline.formats.json_blocks import SEPARATOR, Field, Packed, Plan
 from passline.tables.columns import Arrow
 
 MOST_FIELDS = 1_000
@@ -37,9 +38,13 @@ def columns_of(packed: Packed, plan: Plan) -> dict[str, Any]:
         return _in_place(content, rows, plan.fields, keyed=True)
     columns: dict[str, Any] = {}
     for own in plan.fields:
-        if own.is_kept:
-            values = content[own.name]
-            columns |= _flatten(own.name, values) if own.kind == "any" else _in_place(values, rows, [own], keyed=False)
+        values = content.get(own.name)
+        if isinstance(values, bytes):
+            columns |= _in_place(values, rows, [own], keyed=False)
+        elif isinstance(values, str):
+            columns[own.name] = pc.split_pattern(pa.array([values], pa.string()), SEPARATOR).values
+        elif values is not None:
+            columns |= _flatten(own.name, values)
     return columns
 
 

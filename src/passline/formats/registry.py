@@ -1,41 +1,43 @@
 """The formats that passline reads.
 
-To add one, write a module with `read_labels(files, request)` and `read_detections(files, request)`, and add its line
-to `_FLAT` below. A reader only finds what the files say:
-
-- for labels it ends in `assembling.assemble_labels`, or in `tables.building.build_frames` and `build_labels`;
-- for detections it gives `Records`, which are later joined to the test set and checked. If the format names every
-  frame, even an empty one, it sets `Records.listing`, so that a missing frame is refused.
+To add one, write a module with `read(files, request) -> Records`, and add its line to `_FLAT` below. A reader only
+finds what the files say, and the same records serve as labels or as detections; `assembling` has what readers share.
+If the format names every frame, even an empty one, the reader sets `Records.listing`, so that a missing frame is
+refused. A format whose two sides differ more than that gives `Format` two functions of its own.
 """
 
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 from importlib import import_module
 from importlib.util import find_spec
-from typing import Any, Literal
+from pathlib import Path
+from typing import Any
 
 from passline.base.errors import Refusal, choices
+from passline.formats import marks
 from passline.formats.files import Files
 from passline.formats.sheets import Sheet
 from passline.tables.model import Labels
-from passline.tables.records import Reading, Records
+from passline.tables.records import Reading, Records, Side, option
 
 
 @dataclass(frozen=True)
 class Request:
     """What a reader is told, beside its files."""
 
-    side: Literal["labels", "detections"]
+    side: Side
     reading: Reading = field(default_factory=Reading)
     """What the user declared."""
     wanted: Collection[str] | None = None
     """The attributes to keep, by folded name; None for all. A reader may keep more."""
     frames: Sheet | None = None
     """The `--frames` table. It is joined to the labels afterwards, so most readers need not look at it."""
+    images: Path | None = None
+    """The `--images` folder."""
 
     def option(self, name: str) -> str:
         """The command-line option for a field of `Reading`, such as `--labels-box-layout`."""
-        return f"--{self.side}-{name.replace('_', '-')}"
+        return option(self.side, name)
 
 
 @dataclass(frozen=True)
@@ -56,11 +58,31 @@ def late(module: str, function: str) -> Callable[[Files, Request], Any]:
     return lambda files, request: getattr(import_module(f"passline.formats.{module}"), function)(files, request)
 
 
-def _format(name: str, module: str, recognises: Callable[[Files], bool]) -> Format:
-    return Format(name, recognises, late(module, "read_labels"), late(module, "read_detections"))
+def _format(name: str, module: str, recognises: Callable[[Files], bool], function: str = "read") -> Format:
+    read = late(module, function)
+
+    def read_labels(files: Files, request: Request) -> Labels:
+        from passline.formats.assembling import assemble_labels
+
+        return assemble_labels(read(files, request), request, files)
+
+    return Format(name, recognises, read_labels, read)
 
 
-_FLAT = (_format("coco", "coco", lambda files: bool(files.json_head)),)
+_FLAT = (
+    Format("yolo", marks.is_yolo, late("yolo", "read_labels"), late("yolo", "read_detections")),
+    _format("open-images", "table", marks.is_open_images, "read_open_images"),
+    _format("table", "table", marks.is_table),
+    _format("labelme", "labelme", marks.is_labelme),
+    Format("roboflow", marks.is_roboflow, None, late("roboflow", "read")),
+    _format("scalabel", "scalabel", marks.is_scalabel),
+    _format("coco", "coco", marks.is_coco),
+    _format("voc", "voc", lambda files: marks.xml_root(files) == b"annotation"),
+    _format("cvat", "cvat", lambda files: marks.xml_root(files) == b"annotations"),
+    Format("voc-results", marks.is_voc_results, None, late("text", "read_voc_results")),
+    Format("kaist", lambda files: False, None, late("text", "read_kaist")),
+    _format("text", "text", lambda files: bool(marks.text_files(files))),
+)
 
 
 def formats() -> tuple[Format, ...]:
@@ -76,6 +98,10 @@ def find_format(files: Files, request: Request) -> Format:
         if name.lower() not in known:
             raise Refusal(f"{request.option('format')} {name}: there is no such format. {choices(name, known)}")
         return known[name.lower()]
+    if request.reading.columns and "=" in request.reading.columns:
+        return known["table"]
+    if request.reading.columns:
+        return known["text"]
     if found := next((each for each in known.values() if each.recognises(files)), None):
         return found
     raise Refusal(

@@ -1,25 +1,38 @@
 """Opening what the user names: a path, or data already in memory."""
 
+import hashlib
 import os
+import unicodedata
 from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
 
 import msgspec
+import numpy as np
 
 from passline.base import digests, progress
-from passline.base.errors import Refusal
+from passline.base.errors import Refusal, shorten
+from passline.formats.assembling import assemble_labels
 from passline.formats.files import Files, in_memory, open_files
+from passline.formats.frame_tables import join_frame_table
 from passline.formats.registry import Request, find_format
-from passline.formats.sheets import Sheet, read_sheet
-from passline.tables.building import with_frame_attributes
-from passline.tables.columns import attributes_from
+from passline.formats.sheets import Sheet
+from passline.tables.joining import is_image_name
 from passline.tables.model import Labels
 from passline.tables.records import Reading, Records
 
-Source: TypeAlias = str | os.PathLike[str] | Mapping[str, Any] | Sequence[Any]
+if TYPE_CHECKING:
+    from passline.formats.memory import Held
 
-_FRAME_HEADINGS = ("frame", "frame_id", "image_id", "id", "file_name", "filename", "image", "file")
+
+class DataFrame(Protocol):
+    """Of pandas, Polars, Arrow and others."""
+
+    def __arrow_c_stream__(self, requested_schema: Any = None) -> Any: ...
+
+
+Source: TypeAlias = str | os.PathLike[str] | Mapping[Any, Any] | Sequence[Any] | np.ndarray[Any, Any] | DataFrame
 
 
 def path_of(source: object) -> Path | None:
@@ -27,54 +40,123 @@ def path_of(source: object) -> Path | None:
 
 
 def read_labels(
-    source: Source, reading: Reading, wanted: Collection[str] | None = None, frames: Source | None = None
+    source: Source,
+    reading: Reading,
+    wanted: Collection[str] | None = None,
+    frames: Source | None = None,
+    images: Path | None = None,
 ) -> Labels:
-    """`wanted` names the attributes to keep, where not all are needed. `frames` is a table of frame attributes."""
-    files, request = _files(source, "labels"), Request("labels", reading, wanted)
-    chosen = find_format(files, request)
-    if chosen.read_labels is None:
-        raise Refusal(f"{files.source}: the format {chosen.name} holds detections. Give the labels here.")
+    """`wanted` names the attributes to keep, where not all are needed. `frames` is a table of frame attributes.
+
+    `images` is the folder of images, where they do not lie with the labels.
+    """
+    sheet = None if frames is None else read_table(frames)
+    request = Request("labels", reading, wanted, sheet, images)
     with progress.step("Reading labels"):
-        labels = chosen.read_labels(files, request)
-    return labels if frames is None else add_frame_table(labels, frames)
+        if held := _held(source, "labels"):
+            labels = assemble_labels(_from_memory(held, request), request)
+        else:
+            files = _files(source, "labels")
+            chosen = find_format(files, request)
+            if chosen.read_labels is None:
+                raise Refusal(f"{files.source}: the format {chosen.name} holds detections. Give the labels here.")
+            labels = chosen.read_labels(files, request)
+    return labels if sheet is None else replace(labels, frames=join_frame_table(labels.frames, sheet))
 
 
 def read_detections(source: Source, reading: Reading, wanted: Collection[str] = ()) -> Records:
     """`wanted` names the attributes to keep."""
-    files, request = _files(source, "detections"), Request("detections", reading, wanted)
+    request = Request("detections", reading, wanted)
+    if held := _held(source, "detections"):
+        return _from_memory(held, request)
+    files = _files(source, "detections")
     chosen = find_format(files, request)
     if chosen.read_detections is None:
         raise Refusal(f"{files.source}: the format {chosen.name} holds labels. Give the detector's output here.")
-    with progress.step("Reading detections"):
-        return chosen.read_detections(files, request)
-
-
-def _files(source: Source, side: str) -> Files:
-    path = path_of(source)
-    return open_files(path) if path else in_memory(side, {side: _content(source)}, is_one_file=True)
+    return chosen.read_detections(files, request)
 
 
 def read_table(source: Source) -> Sheet:
-    """A table of frame attributes or of measurements."""
-    return read_sheet(_content(source), str(path_of(source) or "table"))
+    """A table of frame attributes or of measurements. `book.xlsx#Trials` names one sheet of a workbook."""
+    from passline.formats.table_files import read_table_file, sheet_of_table
+
+    if held := _held(source, "table"):
+        return sheet_of_table(held.table, "table")
+    path, worksheet = _without_worksheet(path_of(source))
+    files = open_files(path) if path else _files(source, "table")
+    if len(files.names) > 1:
+        raise Refusal(f"{files.source}: a table is one file, and here are {len(files.names):,}. Name the one to read.")
+    sheet = read_table_file(files, files.names[0], worksheet)
+    if not sheet.columns:
+        raise Refusal(f"{sheet.source}: the table is empty. Check that it is the right one.")
+    return sheet
 
 
 def add_frame_table(labels: Labels, source: Source) -> Labels:
-    """The frame is named by the column with a usual heading for that, or else by the first."""
-    sheet = read_table(source)
-    columns = dict(sheet.columns)
-    key = next((name for name in _FRAME_HEADINGS if name in columns), next(iter(columns)))
-    return with_frame_attributes(labels, columns.pop(key), attributes_from(columns), sheet.source, sheet.locate)
+    return replace(labels, frames=join_frame_table(labels.frames, read_table(source)))
 
 
 def digest_of(source: Source) -> tuple[str, int]:
-    """The SHA-256 and size of a file's bytes, or of in-memory data in a fixed encoding."""
-    if path := path_of(source):
+    """The SHA-256 and the size of an input, the same on any machine.
+
+    For a file or an archive it is that of its bytes. For a folder or a glob it is that of the lines that `sha256sum`
+    prints for its files, sorted by name; images, which only give their size, count by name alone. Data in memory has
+    a fixed encoding.
+    """
+    path, _ = _without_worksheet(path_of(source))
+    if path and path.is_file():
         return digests.of_file(path), path.stat().st_size
-    content = _content(source)
-    return digests.of_bytes(content), len(content)
+    if held := _held(source, "data"):
+        from passline.formats.memory import digest
+
+        return digest(held)
+    if path is None:
+        content = _as_json(source, "data")
+        return digests.of_bytes(content), len(content)
+    files, index, size = open_files(path), [], 0
+    for name in files.names:
+        own = hashlib.sha256()
+        if not is_image_name(name):
+            with files.open(name) as stream:
+                while block := stream.read(1 << 16):
+                    own.update(block)
+                    size += len(block)
+        index.append(f"{own.hexdigest()}  {unicodedata.normalize('NFC', name)}\n")
+    index.sort(key=lambda line: line[64:])
+    return digests.of_bytes("".join(index).encode(errors="surrogateescape")), size
 
 
-def _content(source: Source) -> bytes:
+def _without_worksheet(path: Path | None) -> tuple[Path | None, str | None]:
+    if path is None or path.exists() or "#" not in path.name:
+        return path, None
+    name, _, worksheet = path.name.rpartition("#")
+    return (path.with_name(name), worksheet) if name and path.with_name(name).is_file() else (path, None)
+
+
+def _held(source: Source, name: str) -> "Held | None":
+    if path_of(source):
+        return None
+    from passline.formats.memory import take_hold
+
+    return take_hold(source, name)
+
+
+def _from_memory(held: "Held", request: Request) -> Records:
+    from passline.formats.memory import read
+
+    return read(held, request)
+
+
+def _files(source: Source, name: str) -> Files:
     path = path_of(source)
-    return path.read_bytes() if path else msgspec.json.encode(source, enc_hook=lambda array: array.tolist())
+    return open_files(path) if path else in_memory(name, {f"{name}.json": _as_json(source, name)}, is_one_file=True)
+
+
+def _as_json(source: Source, name: str) -> bytes:
+    try:
+        return msgspec.json.encode(source, enc_hook=lambda array: array.tolist())
+    except (AttributeError, TypeError, ValueError, RecursionError) as error:
+        raise Refusal(
+            f"{name}: a {type(source).__name__} like this cannot be read ({shorten(error)}). Give a path, a data "
+            "frame, arrays, or plain lists and dictionaries."
+        ) from None

@@ -1,7 +1,7 @@
 """From what a reader found to validated tables."""
 
-from collections.abc import Mapping
-from dataclasses import replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow as pa
@@ -9,11 +9,24 @@ import pyarrow.compute as pc
 
 from passline.base.arrays import NO_ROW, Ints
 from passline.base.errors import Refusal, counted, some_of
-from passline.tables.columns import Arrow, Attributes, take_all
+from passline.tables.columns import Arrow, Attributes, fold_all, take_all
 from passline.tables.cuboids import vehicle_cuboids
-from passline.tables.joining import as_ids, classes_by_id, classes_by_name, find_frames, frame_rows
+from passline.tables.joining import as_ids, find_frames, known_rows, stem
 from passline.tables.model import Detections, Frames, Labels, Objects
+from passline.tables.numbering import Numbering, detection_classes, label_classes
+from passline.tables.placing import place_detections
 from passline.tables.records import Locate, Reading, Records, check_crowding, first_where, pixel_boxes
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReadDetections(Detections):
+    """Detections that know how their file was read, so that another reading can be tried and named."""
+
+    reading: Reading
+    numbering: Numbering | None
+    """None where the file names its classes."""
+    first_frame_id: int | None
+    """None where the file names its frames."""
 
 
 def build_frames(ids: Arrow, attributes: Attributes, source: str, locate: Locate) -> Frames:
@@ -34,21 +47,20 @@ def build_frames(ids: Arrow, attributes: Attributes, source: str, locate: Locate
     return Frames(ids, take_all(attributes, order))
 
 
-def build_labels(frames: Frames, records: Records, classes: Mapping[int, str] | None = None) -> Labels:
-    """`classes` maps the labels' class ids to names; without it the records carry names."""
-    frame = frame_rows(records, frames)
+def build_labels(
+    frames: Frames,
+    records: Records,
+    classes: Mapping[int, str] | Sequence[str] | None = None,
+    reading: Reading | None = None,
+) -> Labels:
+    """`classes` maps the labels' class ids to names, or lists names; without it the records carry the names."""
+    frame = known_rows(find_frames(records.frame, frames), records.frame, frames, records.locate)
     check_crowding(records, frames, frame)
-    ids = tuple(sorted(classes)) if classes is not None else None
-    names = tuple(classes[number] for number in ids or ()) if classes else ()
-    if _are_numbered(records):
-        category = classes_by_id(records, names, ids, None)
-    else:
-        category, names = classes_by_name(records, names)
-        ids = ids if ids and len(ids) == len(names) else None
+    category, names, ids = label_classes(records, records.classes if classes is None else classes, reading or Reading())
     objects = Objects(
         frame=frame,
         category=category.astype(np.int32, copy=False),
-        box=pixel_boxes(records, frames, frame),
+        box=pixel_boxes(records, frames, frame, "labels"),
         cuboid=vehicle_cuboids(records, frames, frame),
         crowd=records.crowd if records.crowd is not None else np.zeros(frame.size, bool),
         attributes=records.attributes,
@@ -69,8 +81,12 @@ def take_objects(objects: Objects, rows: Ints) -> Objects:
     )
 
 
+def as_declared(records: Records, reading: Reading) -> Records:
+    return replace(records, layout=reading.box_layout or records.layout, units=reading.box_units or records.units)
+
+
 def build_detections(records: Records, labels: Labels, reading: Reading) -> Detections:
-    records = replace(records, layout=reading.box_layout or records.layout, units=reading.box_units or records.units)
+    records = as_declared(records, reading)
     if records.score is None:
         raise Refusal(f"{records.source}: these boxes have no scores. Give the detector's output here, not labels.")
     if (row := first_where(~np.isfinite(records.score))) is not None:
@@ -78,30 +94,28 @@ def build_detections(records: Records, labels: Labels, reading: Reading) -> Dete
             f"{records.locate(row)}: the score is {records.score[row]}, not a finite number. "
             "Correct the program that wrote it."
         )
-    frame = frame_rows(records, labels.frames, reading.first_frame_id)
+    frame, first_frame_id = place_detections(records, labels.frames, reading)
     check_crowding(records, labels.frames, frame)
-    classes = labels.classes
-    if not frame.size:
-        category: Ints = np.empty(0, np.int32)
-    elif _are_numbered(records):
-        category = classes_by_id(records, classes, labels.class_ids, reading.first_class_id)
-    else:
-        category, classes = classes_by_name(records, classes)
-    return Detections(
+    # A program that knows the images only by name has not seen the labels' class ids either.
+    is_open = "class" in records.open_bases or first_frame_id is None or records.file_name is not None
+    category, classes, numbering = detection_classes(records, labels, reading, is_open)
+    return ReadDetections(
         frame=frame,
         category=category.astype(np.int32, copy=False),
-        box=pixel_boxes(records, labels.frames, frame),
+        box=pixel_boxes(records, labels.frames, frame, "detections"),
         cuboid=vehicle_cuboids(records, labels.frames, frame),
         score=records.score,
         attributes=records.attributes,
         classes=classes,
         source=records.source,
+        reading=reading,
+        numbering=numbering,
+        first_frame_id=first_frame_id,
     )
 
 
-def with_frame_attributes(labels: Labels, references: Arrow, added: Attributes, source: str, locate: Locate) -> Labels:
+def with_attributes(frames: Frames, references: Arrow, added: Attributes, source: str, locate: Locate) -> Frames:
     """Join a table with one row for each frame. It may repeat what the labels say, but not contradict it."""
-    frames = labels.frames
     rows = find_frames(references, frames)
     if (row := first_where(rows == NO_ROW)) is not None:
         raise Refusal(
@@ -121,14 +135,11 @@ def with_frame_attributes(labels: Labels, references: Arrow, added: Attributes, 
     joined = take_all(added, order)
     for name in joined.keys() & frames.attributes.keys():
         old, new = frames.attributes[name], joined[name]
-        same = pc.equal(old.to_arrow().cast(pa.string()), new.to_arrow().cast(pa.string())).fill_null(False)
+        spell = stem if name == "file_name" else fold_all
+        same = pc.equal(*(spell(own.to_arrow().cast(pa.string())) for own in (old, new))).fill_null(False)
         if (row := first_where(old.present() & ~same.to_numpy(zero_copy_only=False))) is not None:
             raise Refusal(
                 f"{locate(order[row])}: {name} is {new.text_at(row)!r} here and {old.text_at(row)!r} in the labels. "
                 "Make them agree, or remove the column."
             )
-    return replace(labels, frames=Frames(frames.ids, {**frames.attributes, **joined}))
-
-
-def _are_numbered(records: Records) -> bool:
-    return bool(len(records.category) and pa.types.is_integer(as_ids(records.category).type))
+    return Frames(frames.ids, {**frames.attributes, **joined})

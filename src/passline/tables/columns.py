@@ -47,7 +47,7 @@ class Numbers:
 
     def equals_any(self, wanted: Iterable[str]) -> Mask:
         words = ["1" if fold(word) in _YES else "0" if fold(word) in _NO else word for word in wanted]
-        return np.isin(self.values, _parse_numbers(pa.array(words, pa.string())))
+        return np.isin(self.values, parse_numbers(pa.array(words, pa.string())))
 
     def groups(self) -> Ints:
         """Equal values get equal numbers, rising with the value; absent ones get NO_ROW."""
@@ -75,7 +75,7 @@ class Texts:
 
     def numbers(self) -> Floats:
         """NaN where the text is not a number."""
-        return np.append(_parse_numbers(self.words), np.nan)[self.codes]
+        return np.append(parse_numbers(self.words), np.nan)[self.codes]
 
     def equals_any(self, wanted: Iterable[str]) -> Mask:
         words = {fold(word) for word in wanted}
@@ -152,11 +152,12 @@ def _are_plain_numbers(words: Arrow) -> bool:
     """Not `007`, and not where reading them as numbers would merge two (`1.1` and `1.10`, or long ids)."""
     if not all(pc.all(pc.match_substring_regex(some, _NUMBER), min_count=0).as_py() for some in (words[:1], words)):
         return False
-    numbers = _parse_numbers(words)
+    numbers = parse_numbers(words)
     return bool(np.unique(numbers).size == numbers.size and (np.abs(numbers) < _EXACT_INTEGERS).all())
 
 
-def _parse_numbers(words: Arrow) -> Floats:
+def parse_numbers(words: Arrow) -> Floats:
+    """NaN where the text is not a number."""
     is_number = pc.match_substring_regex(words, r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$")
     numbers: Floats = pc.if_else(is_number, words, None).cast(pa.float64()).to_numpy(zero_copy_only=False)
     return numbers

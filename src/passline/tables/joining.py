@@ -1,6 +1,5 @@
 """Finding the frame and the class that each record means. A reference that fits nothing is refused."""
 
-import re
 from collections.abc import Sequence
 
 import numpy as np
@@ -11,9 +10,13 @@ from passline.base.arrays import NO_ROW, Ints
 from passline.base.errors import Refusal, counted, some_of
 from passline.tables.columns import Arrow, flat, fold_all
 from passline.tables.model import Frames
-from passline.tables.records import Records, first_where
+from passline.tables.records import Locate, Records, Side, first_where, option
 
-_IMAGE_ENDING = r"\.(jpe?g|png|bmp|tiff?|webp|gif|pgm|ppm|dng|heic|avif)$"
+IMAGE_ENDINGS = (
+    *(".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp"),
+    *(".gif", ".pgm", ".ppm", ".dng", ".heic", ".avif", ".jp2"),
+)
+_IMAGE_ENDING = rf"(?i)\.({'|'.join(ending[1:] for ending in IMAGE_ENDINGS)})$"
 
 
 def as_ids(values: Arrow) -> Arrow:
@@ -25,6 +28,18 @@ def as_ids(values: Arrow) -> Arrow:
         except pa.ArrowInvalid:
             pass
     return values.cast(pa.string())
+
+
+def typed_ids(values: Arrow) -> Arrow:
+    """Ids from a table whose cells are all text: whole numbers where every one is written as one (`007` is not)."""
+    values = as_ids(values)
+    if pa.types.is_integer(values.type):
+        return values
+    encoded = values.dictionary_encode()
+    for words in (encoded.dictionary[:1], encoded.dictionary):
+        if not pc.all(pc.match_substring_regex(words, r"^(0|-?[1-9]\d{0,17})(\.0*)?$")).as_py():
+            return values
+    return pc.replace_substring_regex(encoded.dictionary, r"\.0*$", "").cast(pa.int64()).take(encoded.indices)
 
 
 def rows_in(references: Arrow, known: Arrow) -> Ints:
@@ -40,8 +55,12 @@ def find_frames(references: Arrow, frames: Frames) -> Ints:
         rows = rows_in(references, frames.ids)
         if (rows != NO_ROW).all():
             return rows
-    names = [frames.attributes["file_name"].to_arrow()] if "file_name" in frames.attributes else []
-    return find_names(references, [frames.ids, *names])
+    return find_names(references, [frames.ids, *file_names(frames)])
+
+
+def file_names(frames: Frames) -> list[Arrow]:
+    """The one list of file names, or none."""
+    return [frames.attributes["file_name"].to_arrow().cast(pa.string())] if "file_name" in frames.attributes else []
 
 
 def find_names(references: Arrow, lists: Sequence[Arrow]) -> Ints:
@@ -51,7 +70,7 @@ def find_names(references: Arrow, lists: Sequence[Arrow]) -> Ints:
     codes: Ints = encoded.indices.fill_null(NO_ROW).to_numpy()
     best = np.full(len(wanted) + 1, NO_ROW, np.int32)
     # One spelling has to serve the whole file: mixing them would pair some records by luck.
-    for spell in (flat, _without_ending, stem):
+    for spell in (flat, _folded_path, stem):
         for known in lists:
             rows = _rows_where_unique(spell(wanted), spell(known.cast(pa.string())))
             if (rows != NO_ROW).sum() > (best != NO_ROW).sum():
@@ -62,44 +81,47 @@ def find_names(references: Arrow, lists: Sequence[Arrow]) -> Ints:
 
 
 def is_image_name(name: str) -> bool:
-    return re.search(_IMAGE_ENDING, name.lower()) is not None
+    return name.lower().endswith(IMAGE_ENDINGS)
 
 
-def frame_rows(records: Records, frames: Frames, first_id: int | None = None) -> Ints:
-    references = as_ids(records.frame)
-    if first_id is not None:
-        if not (pa.types.is_integer(references.type) and pa.types.is_integer(frames.ids.type)):
-            raise Refusal(f"{records.source}: --first-frame-id needs frame ids that are whole numbers. Leave it out.")
-        references = pc.add(references, frames.ids[0].as_py() - first_id)
-    rows = find_frames(references, frames)
+def known_rows(rows: Ints, references: Arrow, frames: Frames, locate: Locate, advice: str = "") -> Ints:
+    """`rows`, if each reference has been found."""
     if (row := first_where(rows == NO_ROW)) is not None:
-        unknown = pc.unique(records.frame.filter(rows == NO_ROW))
+        unknown = pc.unique(references.filter(rows == NO_ROW))
         raise Refusal(
-            f"{records.locate(row)}: frame {records.frame[row].as_py()} is not in the test set. "
-            f"{counted(len(unknown), 'frame')} in this file {'is' if len(unknown) == 1 else 'are'} unknown "
+            f"{locate(row)}: frame {references[row].as_py()} is not in the test set. "
+            f"{counted(len(unknown), 'frame')} here {'is' if len(unknown) == 1 else 'are'} unknown "
             f"({some_of(unknown[:6].to_pylist())}); the set has {some_of(frames.ids[:6].to_pylist())}. "
-            "Use the files of one and the same set or, if the frames are numbered from another base, declare it "
-            "with --first-frame-id."
+            f"{advice or 'Use the files of one and the same set.'}"
         )
     return rows
 
 
-def classes_by_id(records: Records, names: Sequence[str], ids: Sequence[int] | None, first_id: int | None) -> Ints:
-    if first_id is not None:
-        ids = range(first_id, first_id + len(names))
-    if ids is None:
-        raise Refusal(
-            f"{records.source}: the classes are numbers here, but names in the test set ({some_of(names)}). "
-            "Write the names into the file."
-        )
-    rows = rows_in(as_ids(records.category), pa.array(ids, pa.int64()))
+def classes_by_id(records: Records, names: Sequence[str], ids: Sequence[int], side: Side) -> Ints:
+    numbers = as_ids(records.category)
+    rows = rows_in(numbers, pa.array(ids, pa.int64()))
     if (row := first_where(rows == NO_ROW)) is not None:
+        options = [f"{option(side, 'first_class_id')} {first}" for first in fitting_bases(numbers, len(names))]
+        advice = (
+            f"If the file numbers these classes in order from another base, add {' or '.join(options)}."
+            if options
+            else f"If the file has its own list of classes, give it with {option(side, 'class_names')} FILE."
+        )
         raise Refusal(
             f"{records.locate(row)}: class id {records.category[row].as_py()} is not declared; the ids are "
-            f"{some_of((f'{number} ({name})' for number, name in zip(ids, names, strict=True)), 8)}. If the file "
-            "numbers these classes from another base, declare it with --first-class-id 0 or --first-class-id 1."
+            f"{some_of((f'{number} ({name})' for number, name in zip(ids, names, strict=True)), 8)}. {advice}"
         )
     return rows
+
+
+def fitting_bases(numbers: Arrow, size: int) -> list[int]:
+    """Which of 0 and 1 could be the first number of a list of this size."""
+    lowest, highest = pc.min_max(numbers).as_py().values()
+    return [first for first in (0, 1) if lowest is not None and first <= lowest and highest < first + size]
+
+
+def are_numbered(records: Records) -> bool:
+    return bool(len(records.category) and pa.types.is_integer(as_ids(records.category).type))
 
 
 def classes_by_name(records: Records, names: Sequence[str]) -> tuple[Ints, tuple[str, ...]]:
@@ -118,16 +140,24 @@ def classes_by_name(records: Records, names: Sequence[str]) -> tuple[Ints, tuple
 
 def _rows_where_unique(wanted: Arrow, known: Arrow) -> Ints:
     rows = rows_in(wanted, known)
+    if (rows == NO_ROW).all():
+        return rows
     codes = known.dictionary_encode(null_encoding="encode").indices.to_numpy()
     return np.where(np.bincount(codes)[codes][rows] == 1, rows, NO_ROW)
 
 
-def _without_ending(names: Arrow) -> Arrow:
-    return pc.replace_substring_regex(pc.replace_substring(fold_all(names), "\\", "/"), _IMAGE_ENDING, "")
+def without_ending(names: Arrow) -> Arrow:
+    return pc.replace_substring_regex(names, _IMAGE_ENDING, "")
+
+
+def _folded_path(names: Arrow) -> Arrow:
+    return without_ending(pc.replace_substring(fold_all(names), "\\", "/"))
 
 
 def stem(names: Arrow) -> Arrow:
     """Leading zeros go too: some tools turn a stem of digits into a number."""
-    return pc.replace_substring_regex(
-        pc.replace_substring_regex(_without_ending(names), r"^.*/", ""), r"^0+(\d+)$", r"\1"
-    )
+    names = _folded_path(names)
+    if pc.any(pc.match_substring(names, "/")).as_py():
+        names = pc.replace_substring_regex(names, r"^.*/", "")
+    digits = pc.utf8_lpad(pc.ascii_ltrim(names, "0"), 1, "0")
+    return pc.if_else(pc.ascii_is_decimal(names), digits, names)

@@ -1,24 +1,35 @@
 """Boxes as a reader found them, and what the user declared about them."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import asdict, dataclass, field
-from typing import Literal, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 import msgspec
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from passline.base.arrays import Floats, Ints, Mask
-from passline.base.errors import Refusal
-from passline.tables.columns import Arrow, Attributes
+from passline.base.errors import Refusal, shorten
+from passline.tables.columns import Arrow, Attributes, flat, parse_numbers
 from passline.tables.model import Frames
 
+Side: TypeAlias = Literal["labels", "detections"]
 Layout: TypeAlias = Literal["xywh", "xyxy", "cxcywh"]
 Units: TypeAlias = Literal["pixels", "relative"]
 Locate: TypeAlias = Callable[[int], str]
 """Says where a row came from, such as `detections.json, record 12`."""
 
 LARGEST_COORDINATE = 1e9
+LARGEST_RELATIVE = 2.0
+LARGEST_FIRST_ID = 10**18
 MOST_BOXES_IN_A_FRAME = 50_000
+LAYOUTS: Mapping[Layout, str] = {
+    "xywh": "left, top, width, height",
+    "xyxy": "left, top, right, bottom",
+    "cxcywh": "centre x, centre y, width, height",
+}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -26,33 +37,66 @@ class Reading:
     """What a file's format leaves open, as the user declares it. Nothing here is ever guessed."""
 
     format: str | None = None
+    columns: str | None = None
+    """Without a header, each column's role in order: `class,score,left,top,right,bottom`. With one, the heading of
+    each role that is not under a usual heading: `frame=Picture,class=Defect`."""
     box_layout: Layout | None = None
     box_units: Units | None = None
+    class_names: Sequence[str] | None = None
+    """The names of the classes that the file numbers, in their order."""
     first_class_id: int | None = None
-    """The file numbers the test set's classes in their order, from this number."""
+    """The file numbers `class_names`, or else the test set's classes, in their order from this number."""
     first_frame_id: int | None = None
-    """The id that the file gives to the test set's first frame."""
+    """Detections: the id that the file gives to the test set's first frame."""
+    frame_key: Literal["id", "name", "position"] | None = None
+    """Detections: a frame is given by its id, by its file's name, or by its place in the set's order."""
+    background_frames: int | None = None
+    """Labels: how many frames have no entry in them. Needed only where that is most of the frames."""
+
+    def __post_init__(self) -> None:
+        for name, kind in Reading.__annotations__.items():
+            try:
+                value = msgspec.convert(getattr(self, name), tuple[str, ...] | None if name == "class_names" else kind)
+            except msgspec.ValidationError as error:
+                raise Refusal(f"Reading: {name} cannot be {shorten(repr(getattr(self, name)))} ({error}).") from None
+            if isinstance(value, int) and abs(value) > LARGEST_FIRST_ID:
+                raise Refusal(f"{name.replace('_', '-')} cannot be {shorten(value)}. Give a number of up to 18 digits.")
+            object.__setattr__(self, name, value)
 
     def declared(self, side: str) -> dict[str, str]:
         """What was declared for the labels or the detections, as a package records it."""
-        return {f"{side}.{key}": str(value) for key, value in asdict(self).items() if value is not None}
+        return {
+            f"{side}.{key}": msgspec.json.encode(value).decode() if key == "class_names" else str(value)
+            for key, value in asdict(self).items()
+            if value is not None
+        }
 
     @classmethod
     def from_declared(cls, declared: Mapping[str, str], side: str) -> "Reading":
-        own = {key.partition(".")[2]: value for key, value in declared.items() if key.startswith(f"{side}.")}
+        own: dict[str, Any] = {k.partition(".")[2]: value for k, value in declared.items() if k.startswith(f"{side}.")}
+        if "class_names" in own:
+            own["class_names"] = msgspec.json.decode(own["class_names"])
         return msgspec.convert(own, cls, strict=False)
+
+
+def option(side: Side, name: str) -> str:
+    """The command-line option for a field of `Reading`, such as `--labels-box-layout`."""
+    return f"--{side}-{name.replace('_', '-')}"
 
 
 @dataclass(frozen=True)
 class Listing:
-    """The frames that a file of detections names, whether or not it has boxes in them."""
+    """The frames that a file names, whether or not it has boxes in them."""
 
     frames: Arrow
     """Ids or names, as in `Records.frame`."""
     attributes: Attributes = field(default_factory=dict)
-    """Any `file_name`, `width` and `height` must agree with the test set's."""
+    """In detections, any `file_name`, `width` and `height` must agree with the test set's."""
     is_complete: bool = True
-    """The format lists every frame that was processed, so a frame that is not here is refused."""
+    """The format lists every frame, even an empty one, so a frame that is not here is refused."""
+    is_named: bool = True
+    """False where `frames` only counts the entries."""
+    locate: Locate | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -75,6 +119,28 @@ class Records:
     score: Floats | None = None
     crowd: Mask | None = None
     listing: Listing | None = None
+    file_name: Arrow | None = None
+    """Where each record names its image as well as giving an id."""
+    classes: Mapping[int, str] | Sequence[str] | None = None
+    """Those that the file itself declares: by id, or only their names."""
+    first_class_id: int | None = None
+    """Where the format fixes it."""
+    open_bases: frozenset[Literal["frame", "class"]] = frozenset()
+    """The numbers of which the format does not say whether they count from 0 or from 1."""
+
+
+def numbers_in(values: Arrow, name: str, locate: Locate) -> Floats:
+    """A column in which every row has to be a number."""
+    values = flat(values)
+    with suppress(pa.ArrowException):
+        if not values.null_count:
+            return np.asarray(values.cast(pa.float64(), safe=False))
+    texts = pc.utf8_trim_whitespace(values.cast(pa.string())).fill_null("")
+    numbers = parse_numbers(pc.replace_substring(texts, ",", "."))
+    if (row := first_where(np.isnan(numbers))) is not None:
+        found = shorten(repr(texts[row].as_py())) if texts[row].as_py() else "missing"
+        raise Refusal(f"{locate(row)}: {name} is {found}. It has to be a number: correct it, or the declared columns.")
+    return numbers
 
 
 def to_corner_and_size(box: Floats, layout: Layout) -> Floats:
@@ -87,20 +153,26 @@ def to_corner_and_size(box: Floats, layout: Layout) -> Floats:
 def image_sizes(frames: Frames, rows: Ints) -> Floats:
     """(n, 4) width, height, width, height of the given frames; NaN where the set does not say."""
     sides = [frames.attributes.get(name) for name in ("width", "height") * 2]
-    return np.column_stack([side.numbers()[rows] if side else np.full(rows.size, np.nan) for side in sides])
+    return np.column_stack([side.numbers() if side else np.full(len(frames), np.nan) for side in sides]).take(rows, 0)
 
 
-def pixel_boxes(records: Records, frames: Frames, frame_rows: Ints) -> Floats:
+def pixel_boxes(records: Records, frames: Frames, frame_rows: Ints, side: Side) -> Floats:
     """Left, top, width and height in pixels, with every box checked."""
     if records.box is None:
         return np.full((frame_rows.size, 4), np.nan)
     box = to_corner_and_size(records.box, records.layout)
     if records.units == "relative":
+        if (row := first_where((np.abs(records.box) > LARGEST_RELATIVE).any(axis=1))) is not None:
+            raise Refusal(
+                f"{records.locate(row)}: the box {records.box[row].tolist()} is not relative to the image, from 0 "
+                f"to 1. Check the order of the columns or, if it is in pixels, add {option(side, 'box_units')} pixels."
+            )
         sizes = image_sizes(frames, frame_rows)
         if (row := first_where(~(sizes > 0).all(axis=1))) is not None:
             raise Refusal(
                 f"{records.locate(row)}: the box is relative to the image, but frame {frames.id_at(frame_rows[row])} "
-                "has no width and height. Give them in the labels, or as columns of --frames."
+                "has no width and height. Keep the images with the labels, or add --frames TABLE with the columns "
+                "image, width and height."
             )
         box = box * sizes
     # The extremes are quick to find, and NaN fails every comparison.
@@ -113,7 +185,7 @@ def pixel_boxes(records: Records, frames: Frames, frame_rows: Ints) -> Floats:
     if (row := first_where((box[:, 2] < 0) | (box[:, 3] < 0))) is not None:
         raise Refusal(
             f"{records.locate(row)}: the box {records.box[row].tolist()}, read as {records.layout}, has a negative "
-            "width or height. Correct it, or declare the right layout."
+            f"width or height. Correct it, or declare the right layout with {option(side, 'box_layout')}."
         )
     return np.ascontiguousarray(box, dtype=np.float64)
 

@@ -1,0 +1,43 @@
+"""Lists of class names: YOLO's `data.yaml`, or a text file with one name a line."""
+
+from typing import Any
+
+from passline.base.errors import Refusal, shorten
+from passline.base.files import decode_text
+
+MOST_BYTES = 1 << 22
+
+
+def read_yaml(content: bytes, source: str) -> dict[str, Any]:
+    """Every value stays text, so that a class called `no` or `1.10` keeps its name."""
+    import yaml
+
+    try:
+        settings = yaml.load(_text(content, source), yaml.BaseLoader)
+    except (yaml.YAMLError, RecursionError) as error:
+        raise Refusal(f"{source}: this is not valid YAML ({shorten(' '.join(str(error).split()), 200)}).") from None
+    return settings if isinstance(settings, dict) else {}
+
+
+def read_class_names(content: bytes, source: str) -> tuple[str, ...]:
+    if not source.lower().endswith((".yaml", ".yml")):
+        names: Any = _text(content, source).rstrip().splitlines()
+    elif isinstance(names := read_yaml(content, source).get("names"), dict):
+        names = [names.get(str(number)) for number in range(len(names))]
+    if not isinstance(names, list) or not names:
+        raise Refusal(f"{source}: there are no class names here. Give one a line or, in YAML, a list called names.")
+    for number, name in enumerate(names):
+        if not isinstance(name, str) or not name.strip():
+            raise Refusal(
+                f"{source}: class {number} has no name, and a gap would shift those after it. Name every class, "
+                "counting from 0, with no blank lines between."
+            )
+    return tuple(name.strip() for name in names)
+
+
+def _text(content: bytes, source: str) -> str:
+    if len(content) > MOST_BYTES:
+        raise Refusal(
+            f"{source}: this is over {MOST_BYTES >> 20} MiB, too large for a list of classes. Check the path."
+        )
+    return decode_text(content, source)

@@ -1,0 +1,31 @@
+"""The `--frames` table: one row for each frame."""
+
+from passline.base.arrays import NO_ROW
+from passline.formats.sheets import Sheet
+from passline.tables.building import with_attributes
+from passline.tables.columns import attributes_from
+from passline.tables.joining import find_frames
+from passline.tables.model import Frames
+
+FRAME_HEADINGS = (
+    *("frame", "frame_id", "image_id", "id", "file_name", "filename"),
+    *("image", "image_name", "image_path", "file", "name", "path"),
+)
+
+
+def key_heading(sheet: Sheet, frames: Frames) -> str:
+    """The column with a usual heading for the frame, or else the first. Of several, the one that fits best."""
+    usual = [name for name in FRAME_HEADINGS if name in sheet.columns]
+    keys = list(dict.fromkeys([*usual, next(iter(sheet.columns))]))
+    if len(keys) == 1 or not len(frames):
+        return keys[0]
+    return max(keys, key=lambda name: len(set(find_frames(sheet.columns[name], frames).tolist()) - {NO_ROW}))
+
+
+def join_frame_table(frames: Frames, sheet: Sheet) -> Frames:
+    columns = dict(sheet.columns)
+    references = columns.pop(key_heading(sheet, frames))
+    for side in ("width", "height"):
+        if side not in columns and f"image_{side}" in columns:
+            columns[side] = columns.pop(f"image_{side}")
+    return with_attributes(frames, references, attributes_from(columns), sheet.source, sheet.locate)

@@ -1,0 +1,90 @@
+"""How each 2D format is recognised, from names and first bytes alone."""
+
+import re
+
+from passline.formats.files import Files
+
+TABLE_ENDINGS = (".csv", ".tsv", ".jsonl", ".ndjson", ".parquet", ".pq", ".xlsx", ".xlsm", ".xls", ".ods")
+VOC_RESULTS = re.compile(r"comp\d.*?_det_(?:test|val|trainval|train)_(.+)\.txt$", re.IGNORECASE)
+
+_NOT_A_FRAME = re.compile(r"(classes|labels|train|val|valid|test|trainval|(readme|licen[cs]e)([.-].*)?)\.txt$")
+_YOLO_NAMES = re.compile(r"(\.ya?ml|\.names|(^|/)classes\.txt)$", re.IGNORECASE)
+_XML_ROOT = re.compile(rb"(?:\s|<\?[^>]*+>|<!--.*?-->|<!DOCTYPE[^>[]*+(?:\[[^]]*+])?\s*>)*+<([\w.-]+)", re.DOTALL)
+
+
+def text_files(files: Files) -> list[str]:
+    """Text files, less the lists of classes and of images that lie among them."""
+    names = files.ending(".txt")
+    if files.is_one_file:
+        return names
+    names = [name for name in names if "/labels/" in f"/{name}"] or names
+    return [name for name in names if not _NOT_A_FRAME.match(name.rpartition("/")[2].lower())]
+
+
+def class_name_files(files: Files) -> list[str]:
+    return [name for name in files.ending(".yaml", ".yml", ".names", "classes.txt") if _YOLO_NAMES.search(name)]
+
+
+def is_yolo(files: Files) -> bool:
+    if files.is_one_file:
+        return bool(files.ending(".yaml", ".yml"))
+    is_in_labels = files.folder is not None and "labels" in files.folder.absolute().parts[-2:]
+    return bool(text_files(files) and (is_in_labels or class_name_files(files)))
+
+
+def is_table(files: Files) -> bool:
+    """In a folder, a table beside files of another format is more likely a table of frames."""
+    if files.is_one_file:
+        is_flat_list = files.json_head.startswith(b"[") and not re.search(rb'"\s*:\s*(\{|\[\s*[]{])', files.json_head)
+        is_records = is_flat_list and b'"' in files.json_head and not _is_results_list(files) and not is_scalabel(files)
+        return bool(files.ending(*TABLE_ENDINGS)) or is_records
+    return bool(files.ending(*TABLE_ENDINGS)) and not (files.ending(".json", ".xml") or text_files(files))
+
+
+def is_open_images(files: Files) -> bool:
+    names = files.ending(".csv") if is_table(files) else []
+    header = files.head(names[0]).partition(b"\n")[0].lower() if names else b""
+    return all(heading in header for heading in (b"imageid", b"labelname", b"xmin", b"isgroupof"))
+
+
+def is_labelme(files: Files) -> bool:
+    return files.json_head.startswith(b"{") and files.has_keys("shapes") and _has_any(files, "imagePath", "points")
+
+
+def is_roboflow(files: Files) -> bool:
+    return files.has_keys("predictions") and (
+        files.has_keys("x", "y", "confidence", "class") or files.has_keys("image", "width", "height")
+    )
+
+
+def is_scalabel(files: Files) -> bool:
+    if not files.has_keys("name") or _has_any(files, "image_id", "file_name"):
+        return False
+    return _has_any(files, "box2d", "poly2d", "videoName", "frameIndex") or (
+        files.json_head.startswith(b"[") and _has_any(files, "labels", "timestamp")
+    )
+
+
+def is_coco(files: Files) -> bool:
+    if files.json_head.startswith(b"["):
+        return _is_results_list(files)
+    return re.search(rb'"(images|annotations|categories)"\s*:\s*\[', files.json_head) is not None
+
+
+def is_voc_results(files: Files) -> bool:
+    names = text_files(files)
+    return bool(names) and all(map(VOC_RESULTS.search, names))
+
+
+def xml_root(files: Files) -> bytes:
+    found = _XML_ROOT.match(files.xml_head)
+    return found[1].lower() if found else b""
+
+
+def _is_results_list(files: Files) -> bool:
+    is_empty = files.json_head[1:].lstrip().startswith(b"]")
+    return is_empty or (files.has_keys("image_id") and _has_any(files, "bbox", "segmentation"))
+
+
+def _has_any(files: Files, *keys: str) -> bool:
+    return any(map(files.has_keys, keys))

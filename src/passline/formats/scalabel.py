@@ -1,0 +1,124 @@
+"""Scalabel JSON, which BDD100K uses: a list of frames, each with its labels."""
+
+from typing import Any
+
+import msgspec
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from passline.base.errors import Refusal
+from passline.formats.assembling import counting_skipped, refuse_mixed_splits, with_fields, within
+from passline.formats.documents import bag_columns, decode, each, floats, plain_columns, unnested
+from passline.formats.files import Files
+from passline.formats.registry import Request
+from passline.tables.columns import attributes_from
+from passline.tables.records import Listing, Locate, Records
+
+
+class _Box(msgspec.Struct, gc=False):
+    x1: float
+    y1: float
+    x2: float
+    y2: float
+
+
+class _Outline(msgspec.Struct, gc=False):
+    vertices: list[tuple[float, float]]
+    closed: bool = False
+
+
+class _Label(msgspec.Struct, gc=False):
+    category: str | None = None
+    id: str | int | None = None
+    score: float | None = None
+    attributes: dict[str, Any] | None = None
+    box2d: _Box | None = None
+    poly2d: list[_Outline] | None = None
+
+
+class _Size(msgspec.Struct, gc=False):
+    width: float | None = None
+    height: float | None = None
+
+
+class _Frame(msgspec.Struct, gc=False, rename="camel"):
+    name: str | int
+    video_name: str | None = None
+    frame_index: int | None = None
+    timestamp: float | None = None
+    size: _Size | None = None
+    attributes: dict[str, Any] | None = None
+    labels: list[_Label] | None = None
+
+
+class _Config(msgspec.Struct, rename="camel"):
+    image_size: _Size | None = None
+
+
+class _Dataset(msgspec.Struct):
+    frames: list[_Frame]
+    config: _Config | None = None
+
+
+_DECODER = msgspec.json.Decoder(list[_Frame] | _Dataset, strict=False)
+
+
+def read(files: Files, request: Request) -> Records:
+    frames, listing = _frames(files)
+    labels, entries = unnested([frame.labels or () for frame in frames])
+    boxes, kept = each(labels, "box2d"), np.arange(len(labels))
+    if not all(boxes):
+        locate = within(listing, entries, "label")
+        boxes = [label.box2d or _around(label, locate, row) for row, label in enumerate(labels)]
+        has_box = np.array([box is not None for box in boxes], bool)
+        listing = counting_skipped(listing, entries[~has_box], files.source, request)
+        kept = np.flatnonzero(has_box)
+        labels, boxes = [labels[row] for row in kept.tolist()], list(filter(None, boxes))
+    locate = within(listing, entries, "label", kept)
+    fields = bag_columns(each(labels, "attributes"), locate) | plain_columns(labels, "id", "score")
+    if "id" in fields and "videoname" in listing.attributes:
+        fields["track_id"] = fields.pop("id")
+    records = Records(
+        source=files.source,
+        locate=locate,
+        frame=listing.frames.take(entries[kept]),
+        category=pa.array(each(labels, "category"), pa.string()),
+        # x2 and y2 are the last pixels inside the box.
+        box=floats(boxes, "x1", "y1", "x2", "y2") + np.array([0, 0, 1, 1]),
+        layout="xyxy",
+        listing=listing,
+    )
+    return with_fields(records, fields, request, ("crowd", "ignored"))
+
+
+def _frames(files: Files) -> tuple[list[_Frame], Listing]:
+    names, lists = files.chosen(".json"), []
+    refuse_mixed_splits(names, files.source)
+    for name in names:
+        document = decode(files, name, _DECODER, "Scalabel frames")
+        lists.append(document if isinstance(document, list) else document.frames)
+        if isinstance(document, _Dataset) and document.config:
+            for frame in document.frames:
+                frame.size = frame.size or document.config.image_size
+    frames, origin = unnested(lists)
+    ids = pa.array([str(frame.name) for frame in frames], pa.string())
+    fields = {name.replace("_", ""): own for name, own in plain_columns(frames, "video_name", "frame_index").items()}
+    if "videoname" in fields and len(pc.unique(ids)) < len(ids):
+        ids = pc.binary_join_element_wise(fields["videoname"], ids, "/", null_handling="skip")
+
+    def locate(row: int) -> str:
+        return f"{files.where(names[origin[row]])}, frame {ids[row]}"
+
+    unknown = _Size()
+    fields |= plain_columns(frames, "timestamp") | plain_columns([f.size or unknown for f in frames], "width", "height")
+    fields = bag_columns(each(frames, "attributes"), locate) | fields | {"file_name": ids}
+    return frames, Listing(ids, attributes_from(fields), locate=locate)
+
+
+def _around(label: _Label, locate: Locate, row: int) -> _Box | None:
+    """The box around an outline; None for an open line, such as a lane."""
+    if not label.poly2d:
+        raise Refusal(f"{locate(row)}: there is neither box2d nor poly2d. Export the labels with their boxes.")
+    points = np.array([point for outline in label.poly2d if outline.closed for point in outline.vertices])
+    return _Box(*points.min(axis=0), *points.max(axis=0)) if points.size else None

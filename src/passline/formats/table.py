@@ -1,0 +1,194 @@
+"""Plain tables with a row for each box, in one file or in shards. Text files and data in memory end here too."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import replace
+from typing import Literal
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from passline.base.arrays import Floats, Mask
+from passline.base.errors import Refusal, some_of
+from passline.formats.assembling import refuse_mixed_splits, with_fields
+from passline.formats.files import Files
+from passline.formats.marks import TABLE_ENDINGS
+from passline.formats.registry import Request
+from passline.formats.roles import CUBOID, UNNAMED_BOX, box_roles, missing_roles, roles_by_heading, undeclared
+from passline.formats.sheets import stacked
+from passline.formats.table_files import read_table_file
+from passline.tables.columns import Arrow, attributes_from, column_from, flat
+from passline.tables.joining import rows_in, typed_ids
+from passline.tables.records import Layout, Listing, Locate, Records, Units, first_where, numbers_in
+
+_COCO_HEADINGS = {"image_id", "category_id", "bbox.0"}
+
+
+def read(files: Files, request: Request) -> Records:
+    return from_headings(*_shards(files), files.source, request)
+
+
+def read_open_images(files: Files, request: Request) -> Records:
+    """Corners relative to the image. A group is a crowd, and -1 in a flag means that it was not judged."""
+    columns, locate = _shards(files)
+    for name in [name for name in columns if name.startswith("is")]:
+        flags = columns.pop(name).cast(pa.string())
+        columns["iscrowd" if name == "isgroupof" else name] = pc.if_else(pc.equal(flags, "-1"), None, flags)
+    reading = replace(request.reading, box_units=request.reading.box_units or "relative")
+    return from_headings(columns, locate, files.source, replace(request, reading=reading))
+
+
+def from_headings(columns: Mapping[str, Arrow], locate: Locate, source: str, request: Request) -> Records:
+    if not columns:
+        columns = dict.fromkeys(("image_id", "category_id", "score", *(f"b{n}" for n in UNNAMED_BOX)), pa.nulls(0))
+        request = replace(request, reading=replace(request.reading, columns=None))
+    roles = roles_by_heading(columns, request, source)
+    if request.side == "labels":
+        roles.pop("score", None)
+    missing_roles([*roles, *(["class"] if _only_class(request) else [])], columns, request, source)
+    declared = [pair.partition("=")[0].strip().lower() for pair in (request.reading.columns or "").split(",")]
+    box = box_roles(roles, [*declared, *(UNNAMED_BOX if "box" in declared else ())])
+    # A heading such as `width` is an attribute like any other unless the box needs it.
+    spare = {"left", "top", "right", "bottom", "cx", "cy", "x", "y", "width", "height"} - set(box[0] if box else ())
+    roles = {role: own for role, own in roles.items() if role not in spare}
+    taken = {heading for own in roles.values() for heading in own}
+    named = {heading: own for heading, own in columns.items() if heading not in taken | spare - set(columns)}
+    named = {f"column.{name}" if name in roles else name: own for name, own in named.items()}
+    named |= {role: columns[own[0]] for role, own in roles.items()}
+    if len(roles["frame"]) > 1:
+        parts = {f"frame.{heading}": typed_ids(columns[heading]) for heading in roles["frame"]}
+        named |= parts | {"frame": pc.binary_join_element_wise(*(own.cast(pa.string()) for own in parts.values()), "/")}
+        if roles["frame"][0] == "context_name" and "id" in named:
+            named["track_id"] = named.pop("id")
+    is_coco = taken >= _COCO_HEADINGS
+    box = box and (box[0], box[1] or ("xywh" if is_coco else None))
+    records = from_roles(named, box, "pixels" if is_coco else None, locate, source, request)
+    # COCO's own field names say that the numbers are the test set's ids.
+    stated: Mapping[Literal["frame", "class"], str] = {"frame": "image_id", "class": "category_id"}
+    return replace(records, open_bases=frozenset(role for role, name in stated.items() if roles.get(role) != (name,)))
+
+
+def from_order(
+    columns: Mapping[str, Arrow], locate: Locate, source: str, request: Request, listing: Listing | None = None
+) -> Records:
+    """`columns` are by role. With `listing`, `frame` holds its ids."""
+    missing_roles([*columns, *(["class"] if _only_class(request) else [])], columns, request, source)
+    return from_roles(columns, box_roles(columns, ()), None, locate, source, request, listing)
+
+
+def from_roles(
+    columns: Mapping[str, Arrow],
+    box: tuple[tuple[str, ...], Layout | None] | None,
+    units: Units | None,
+    locate: Locate,
+    source: str,
+    request: Request,
+    listing: Listing | None = None,
+) -> Records:
+    named = {name: flat(own) for name, own in columns.items()}
+    is_spatial = all(role in named for role in CUBOID)
+    if listing is None:
+        named["frame"] = typed_ids(named["frame"])
+        if (row := first_where(_blank(named["frame"]))) is not None:
+            raise Refusal(f"{locate(row)}: the frame is missing. Give every row one.")
+        listing = _listing(named, locate)
+    geometry = [*(box[0] if box else ()), *(CUBOID if is_spatial else ())]
+    named, locate = _without_empty_rows(named, geometry, locate)
+    size, layout = len(named["frame"]), request.reading.box_layout or (box[1] if box else "xywh")
+    values = _numbers(named, box[0], locate) if box else None
+    if values is not None and size and not (layout and (units or request.reading.box_units)):
+        raise undeclared(request, source, layout is None, values[0].tolist())
+    only = _only_class(request)
+    records = Records(
+        source=source,
+        locate=locate,
+        frame=named.pop("frame"),
+        category=typed_ids(named.pop("class")) if "class" in named else pa.repeat(only, size),
+        box=values,
+        cuboid=_cuboids(named, locate) if is_spatial else None,
+        layout=layout or "xywh",
+        units=request.reading.box_units or units or "pixels",
+        listing=listing,
+        open_bases=frozenset(["frame", "class"]),
+    )
+    return with_fields(records, named, request)
+
+
+def _shards(files: Files) -> tuple[dict[str, Arrow], Locate]:
+    names = files.ending(*TABLE_ENDINGS) or files.chosen(*TABLE_ENDINGS, ".json", ".txt")
+    refuse_mixed_splits(names, files.source)
+    sheets = [read_table_file(files, name) for name in names]
+    if len(sheets) == 1:
+        return sheets[0].columns, sheets[0].locate
+    filled = [sheet for sheet in sheets if sheet.lines.size]
+    for sheet in filled[1:]:
+        if sheet.noun != "record" and (odd := sheet.columns.keys() ^ filled[0].columns.keys()):
+            raise Refusal(
+                f"{sheet.source}: its columns differ from those of {filled[0].source} ({some_of(sorted(odd))}). "
+                "Name only the shards of one table, with a pattern such as 'part-*.csv'."
+            )
+    starts = np.cumsum([0, *(sheet.lines.size for sheet in filled)])
+
+    def locate(row: int) -> str:
+        at = int(np.searchsorted(starts, row, "right")) - 1
+        return filled[at].locate(row - starts[at])
+
+    return stacked([sheet.columns for sheet in filled]), locate
+
+
+def _only_class(request: Request) -> str | None:
+    """A table needs no column for the class where just one is declared."""
+    names = request.reading.class_names or ()
+    return names[0] if len(names) == 1 else None
+
+
+def _blank(values: Arrow) -> Mask:
+    is_empty = pc.equal(values, "").fill_null(True) if pa.types.is_string(values.type) else values.is_null()
+    return np.asarray(is_empty)
+
+
+def _listing(named: dict[str, Arrow], locate: Locate) -> Listing:
+    """The frames that have a row. Takes the `frame.X` columns, and `file_name`, out of `named`."""
+    ids = pc.unique(named["frame"])
+    entries = rows_in(named["frame"], ids)
+    firsts = np.flatnonzero(np.diff(np.maximum.accumulate(entries), prepend=-1))
+    attributes = {}
+    for name in [name for name in named if name.startswith("frame.") or name == "file_name"]:
+        values = named.pop(name)
+        groups = column_from(values).groups()
+        if (row := first_where(groups != groups[firsts][entries])) is not None:
+            raise Refusal(
+                f"{locate(row)}: {name} is '{values[row]}' here, and '{values[firsts[entries[row]]]}' in an earlier "
+                "row of the same frame. Make them agree."
+            )
+        attributes[name.removeprefix("frame.")] = values.take(firsts)
+    return Listing(ids, attributes_from(attributes), is_complete=False, locate=lambda entry: locate(firsts[entry]))
+
+
+def _without_empty_rows(
+    named: dict[str, Arrow], geometry: Collection[str], locate: Locate
+) -> tuple[dict[str, Arrow], Locate]:
+    """A row with a frame, and no class, score or box, says that the frame is empty."""
+    is_empty = np.ones(len(named["frame"]), bool)
+    for role in (*geometry, "class", "score"):
+        if role in named and is_empty.any():
+            is_empty &= _blank(named[role])
+    if not is_empty.any():
+        return named, locate
+    kept = np.flatnonzero(~is_empty)
+    return {name: own.take(kept) for name, own in named.items()}, lambda row: locate(kept[row])
+
+
+def _numbers(named: dict[str, Arrow], roles: Collection[str], locate: Locate) -> Floats:
+    return np.column_stack([numbers_in(named.pop(role), role, locate) for role in roles])
+
+
+def _cuboids(named: dict[str, Arrow], locate: Locate) -> Floats:
+    cuboids = _numbers(named, CUBOID, locate)
+    if (row := first_where(~np.isfinite(cuboids).all(axis=1) | (cuboids[:, 3:6] < 0).any(axis=1))) is not None:
+        raise Refusal(
+            f"{locate(row)}: the 3D box {cuboids[row].tolist()} is not finite, or has a negative size. Correct it."
+        )
+    if (row := first_where(np.abs(cuboids[:, 6]) > 4 * np.pi)) is not None:
+        raise Refusal(f"{locate(row)}: the yaw is {cuboids[row, 6]:g}, which looks like degrees. Write it in radians.")
+    return cuboids

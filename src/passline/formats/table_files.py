@@ -1,0 +1,140 @@
+"""Any kind of file that holds a table: delimited text, a workbook, Parquet, or JSON records."""
+
+import io
+import json
+import zipfile
+from datetime import datetime, time
+from typing import Any
+
+import msgspec
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from passline.base.errors import Refusal, choices, shorten, some_of
+from passline.formats.documents import numbered
+from passline.formats.files import Files
+from passline.formats.json_records import Box, Shape, read_records
+from passline.formats.sheets import Sheet, by_heading, read_sheet, sheet_of_rows
+from passline.tables.columns import Arrow, flat, fold
+
+MOST_CELLS = 50_000_000
+MOST_WORKBOOK_BYTES = 1 << 30
+MOST_PARQUET_CELLS = 2_000_000_000
+
+
+def read_table_file(files: Files, name: str, worksheet: str | None = None) -> Sheet:
+    content, source = files.read(name), files.where(name)
+    if content.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+        return _workbook(content, source, worksheet)
+    if content.startswith(b"PAR1") or name.lower().endswith((".parquet", ".pq")):
+        return _parquet(content, source)
+    if name.lower().endswith((".json", ".jsonl", ".ndjson")):
+        return _records(content.strip(), source)
+    return read_sheet(content, source)
+
+
+def sheet_of_table(table: Any, source: str, noun: str = "row") -> Sheet:
+    """An Arrow table, with nested records as `field.member` and a list of four numbers as `field.0` to `field.3`."""
+    for _ in range(3):
+        table = table.flatten()
+    headings, columns = [], []
+    for heading, values in zip(table.column_names, map(flat, table.columns), strict=True):
+        if not pa.types.is_nested(values.type):
+            headings.append(heading)
+            columns.append(_plain(values, heading, source))
+        elif _is_four_numbers(values):
+            headings += [f"{heading}.{at}" for at in range(4)]
+            columns += [pc.list_element(values, at) for at in range(4)]
+    named = by_heading(headings, columns, source)
+    named.pop("__index_level_0__", None)
+    if not named:
+        raise Refusal(f"{source}: the table has no columns. Check that it is the right one.")
+    return Sheet(source, named, np.arange(1, len(table) + 1), noun)
+
+
+def _plain(values: Arrow, heading: str, source: str) -> Arrow:
+    kind = values.type
+    if pa.types.is_floating(kind):
+        # Data frames mark a gap with NaN.
+        values = values.cast(pa.float64())
+        return pc.if_else(pc.is_nan(values), None, values)
+    try:
+        return values if pa.types.is_integer(kind) or pa.types.is_null(kind) else values.cast(pa.string())
+    except pa.ArrowException:
+        raise Refusal(f"{source}: the column '{heading}' holds neither numbers nor text. Remove it.") from None
+
+
+def _is_four_numbers(values: Arrow) -> bool:
+    kind = getattr(values.type, "value_type", pa.null())
+    is_numeric = pa.types.is_floating(kind) or pa.types.is_integer(kind)
+    return bool(is_numeric and pc.all(pc.equal(pc.list_value_length(values), 4), min_count=0).as_py())
+
+
+def _parquet(content: bytes, source: str) -> Sheet:
+    import pyarrow.parquet
+
+    try:
+        file = pyarrow.parquet.ParquetFile(pa.BufferReader(content))
+        if file.metadata.num_rows * file.metadata.num_columns > MOST_PARQUET_CELLS:
+            raise Refusal(f"{source}: there are over {MOST_PARQUET_CELLS:,} cells, which is the limit. Remove columns.")
+        return sheet_of_table(file.read(), source)
+    except (pa.ArrowException, OSError) as error:
+        raise Refusal(f"{source}: this is not whole, valid Parquet ({shorten(error)}). Export it again.") from None
+
+
+def _records(content: bytes, source: str) -> Sheet:
+    """A JSON list of records, or one record a line."""
+    if not content.startswith(b"["):
+        content = b"[%b]" % b",".join(filter(bytes.strip, content.splitlines()))
+    try:
+        first = json.JSONDecoder().raw_decode(content[1 : 1 << 16].decode(errors="ignore").lstrip())[0]
+    except (ValueError, RecursionError):
+        first = {}
+    boxes = {name: Box for name, value in first.items() if _is_box(value)} if isinstance(first, dict) else {}
+    shape = Shape(boxes, "Every record needs the same fields.", skipped=("segmentation", "keypoints"))
+    columns = read_records(io.BytesIO(content), shape, numbered(source, "record"))
+    for name in boxes:
+        columns |= {f"{name}.{at}": pa.array(values) for at, values in enumerate(columns.pop(name).T)}
+    named = by_heading(list(columns), list(columns.values()), source)
+    return Sheet(source, named, np.arange(1, len(next(iter(named.values()), ())) + 1), "record")
+
+
+def _is_box(value: object) -> bool:
+    return isinstance(value, list) and len(value) == 4 and all(type(own) in (int, float) for own in value)
+
+
+def _workbook(content: bytes, source: str, wanted: str | None) -> Sheet:
+    from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+
+    try:
+        members = zipfile.ZipFile(io.BytesIO(content)).infolist() if content.startswith(b"PK") else []
+        if sum(member.file_size for member in members) > MOST_WORKBOOK_BYTES:
+            raise Refusal(f"{source}: this workbook unpacks to over 1 GiB, which is the limit. Save the sheet as CSV.")
+        book = CalamineWorkbook.from_filelike(io.BytesIO(content))
+        listed = [own for own in book.sheets_metadata if own.typ == SheetTypeEnum.WorkSheet]
+        names = [
+            o.name
+            for o in listed
+            if (fold(o.name) == fold(wanted) if wanted else o.visible == SheetVisibleEnum.Visible)
+        ]
+        sheets = {name: sheet for name in names if (sheet := book.get_sheet_by_name(name)).height or wanted}
+    except (CalamineError, zipfile.BadZipFile) as error:
+        raise Refusal(f"{source}: this workbook cannot be read ({shorten(error)}). Save the sheet as CSV.") from None
+    if wanted and not sheets:
+        raise Refusal(f"{source}: there is no sheet '{wanted}'. {choices(wanted, book.sheet_names)}")
+    if len(sheets) != 1:
+        raise Refusal(
+            f"{source}: one sheet has to hold a table, and here {len(sheets)} do ({some_of(sheets)}). Name it after "
+            f"the file: {source}#{next(iter(sheets), 'NAME')}"
+        )
+    (sheet,) = sheets.values()
+    if (sheet.total_height + 1) * (sheet.total_width + 1) > MOST_CELLS:
+        raise Refusal(f"{source}: the sheet spans over {MOST_CELLS:,} cells, which is the limit. Remove stray cells.")
+    return sheet_of_rows([list(map(_cell, row)) for row in sheet.to_python(skip_empty_area=False)], source)
+
+
+def _cell(value: object) -> str:
+    if isinstance(value, float | bool):
+        return msgspec.json.encode(value).decode().removesuffix(".0")
+    return str(value.date() if isinstance(value, datetime) and value.time() == time() else value)

@@ -1,0 +1,147 @@
+"""Lines of values with no header: a file for each image, or one file with a column for the frame."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from passline.base.arrays import Ints
+from passline.base.errors import Refusal, counted, shorten
+from passline.formats.assembling import per_file_listing
+from passline.formats.files import Files
+from passline.formats.marks import VOC_RESULTS, text_files
+from passline.formats.registry import Request
+from passline.formats.roles import roles_in_order
+from passline.formats.table import from_order
+from passline.tables.columns import Arrow
+from passline.tables.records import Listing, Records, first_where
+
+
+@dataclass(frozen=True)
+class Lines:
+    """The lines of several files that are neither blank nor comments, split into values."""
+
+    files: Files
+    names: Sequence[str]
+    file: Ints
+    number: Ints
+    values: Arrow
+    """Of all lines, one after the other."""
+    starts: Ints
+    counts: Ints
+
+    def locate(self, row: int) -> str:
+        return f"{self.files.where(self.names[self.file[row]])}, line {self.number[row] + 1}"
+
+    def shown(self, row: int) -> str:
+        return shorten(" ".join(self.values[self.starts[row] :][: min(self.counts[row], 20)].to_pylist()))
+
+    def column(self, place: int | Ints) -> Arrow:
+        return self.values.take(self.starts + place)
+
+    def listing(self) -> Listing:
+        return per_file_listing(self.files, self.names, {})
+
+
+def read_lines(files: Files, names: Sequence[str]) -> Lines:
+    try:
+        contents = pa.array(map(files.read, names), pa.large_binary(), size=len(names)).cast(pa.large_string())
+    except pa.ArrowInvalid:
+        contents = pa.array(map(files.text, names), pa.large_string())
+    if b"\r" in (contents.buffers()[2] or pa.py_buffer(b"")).to_pybytes():
+        contents = pc.replace_substring(pc.replace_substring(contents, "\r\n", "\n"), "\r", "\n")
+    by_file = pc.split_pattern(contents, "\n")
+    lines = pc.ascii_trim_whitespace(by_file.flatten())
+    rows = np.flatnonzero(pc.and_not(pc.greater(pc.binary_length(lines), 0), pc.starts_with(lines, "#")))
+    file = np.asarray(pc.list_parent_indices(by_file))[rows]
+    split = _split(lines.take(rows))
+    ends = np.asarray(split.offsets).astype(np.int64)
+    number = rows - np.asarray(by_file.offsets)[file]
+    return Lines(files, names, file, number, split.values.cast(pa.string()), ends[:-1], np.diff(ends))
+
+
+def read(files: Files, request: Request) -> Records:
+    lines = read_lines(files, text_files(files) or files.chosen(".txt", ".csv", ".tsv"))
+    if request.reading.columns is None and lines.counts.size:
+        raise _undeclared(lines, request)
+    roles = roles_in_order(request) if request.reading.columns else ["class", "score", "left", "top", "right", "bottom"]
+    columns = _columns(lines, roles)
+    if "frame" in columns:
+        return from_order(columns, lines.locate, files.source, request)
+    listing = lines.listing()
+    return from_order(
+        {**columns, "frame": listing.frames.take(lines.file)}, lines.locate, files.source, request, listing
+    )
+
+
+def read_kaist(files: Files, request: Request) -> Records:
+    """People, in frames that count from 1 where the labels' ids count from 0."""
+    lines = read_lines(files, files.chosen(".txt"))
+    columns = _columns(lines, ["frame", "left", "top", "width", "height", "score"])
+    records = _in_pixels({**columns, "class": pa.repeat("person", lines.counts.size)}, lines, request)
+    if request.reading.first_frame_id is not None or not pa.types.is_integer(records.frame.type):
+        return records
+    return replace(records, frame=pc.subtract(records.frame, 1), listing=None, open_bases=frozenset())
+
+
+def read_voc_results(files: Files, request: Request) -> Records:
+    """The VOC devkit's results: a file for each class, named like `comp4_det_test_car.txt`."""
+    names = files.chosen(".txt")
+    classes = [found[1] if (found := VOC_RESULTS.search(name)) else name.rpartition("/")[2][:-4] for name in names]
+    lines = read_lines(files, names)
+    columns = _columns(lines, ["frame", "score", "left", "top", "right", "bottom"])
+    return _in_pixels({**columns, "class": pa.array(classes).take(lines.file)}, lines, request)
+
+
+def _in_pixels(columns: dict[str, Arrow], lines: Lines, request: Request) -> Records:
+    reading = replace(request.reading, box_units=request.reading.box_units or "pixels")
+    return from_order(columns, lines.locate, lines.files.source, replace(request, reading=reading))
+
+
+def _split(lines: Arrow) -> Arrow:
+    """By the separator of the first line. A comma between digits is a decimal comma where there is another."""
+    first = lines[0].as_py() if len(lines) else ""
+    is_spaced = len(first.split()) > 3 and not re.search(r",\s|\s,", first)
+    separator = ";" if ";" in first else "," if "," in first and not is_spaced else None
+    if separator is None:
+        return pc.ascii_split_whitespace(lines)
+    split = pc.split_pattern(pc.ascii_rtrim(lines, separator), separator)
+    return pa.ListArray.from_arrays(split.offsets, pc.ascii_trim(split.values, ' \t"'))
+
+
+def _columns(lines: Lines, roles: Sequence[str]) -> dict[str, Arrow]:
+    extra = lines.counts - len(roles)
+    at = roles.index("class") if "class" in roles else len(roles)
+    is_wrong, name = extra != 0, None
+    if is_wrong.any() and at < len(roles) and extra.min() >= 0:
+        # A class name may hold spaces, but a further number is a further column.
+        name = pc.binary_join(_runs(lines.values, lines.starts + at, extra + 1), " ")
+        is_wrong &= np.asarray(pc.match_substring_regex(name, r"(^| )[-+.,\d]+(e[-+]?\d+)?( |$)"))
+    elif is_wrong.any() and (extra < 0).any():
+        is_wrong = extra < 0
+    if (row := first_where(is_wrong)) is not None:
+        raise Refusal(
+            f"{lines.locate(row)}: there are {counted(int(lines.counts[row]), 'value')} ({lines.shown(row)}), for "
+            f"{counted(len(roles), 'column')} ({', '.join(roles)}). Correct the line, or the declared columns."
+        )
+    columns = {role: lines.column(place + extra * (place > at)) for place, role in enumerate(roles) if role != "-"}
+    return columns if name is None else {**columns, "class": name}
+
+
+def _runs(values: Arrow, starts: Ints, counts: Ints) -> Arrow:
+    ends = np.concatenate([[0], np.cumsum(counts)])
+    return pa.LargeListArray.from_arrays(ends, values.take(np.repeat(starts - ends[:-1], counts) + np.arange(ends[-1])))
+
+
+def _undeclared(lines: Lines, request: Request) -> Refusal:
+    roles = ["frame"] * lines.files.is_one_file + ["class"] + ["score"] * (request.side == "detections")
+    named = "kaist" if lines.files.is_one_file and request.side == "detections" else "yolo"
+    return Refusal(
+        f"{lines.locate(0)}: nothing says what the values in '{lines.shown(0)}' are. Give their roles in order, and "
+        f"the units, such as: {request.option('columns')} {','.join(roles)},left,top,right,bottom "
+        f"{request.option('box_units')} pixels. A box can also be left,top,width,height or cx,cy,width,height. For "
+        f"{named.upper()}'s own files, add {request.option('format')} {named} instead."
+    )

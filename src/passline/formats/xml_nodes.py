@@ -1,0 +1,222 @@
+"""XML as columns of nodes. Expat checks that it is well formed; a compiled loop then only has to cut it up.
+
+Building a tree of Python objects would cost several times as much as reading COCO JSON.
+"""
+
+import html
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+from xml.etree import ElementTree
+from xml.parsers import expat
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from passline.base.arrays import NO_ROW, Ints
+from passline.base.compiled import kernel
+from passline.base.errors import Refusal, shorten
+from passline.formats.files import Files
+from passline.tables.columns import Arrow
+from passline.tables.records import Locate
+
+MOST_BYTES = 2**31 - 1
+MOST_NAMES = 1_000
+
+_SLOTS = 4096
+_PLAIN_DECLARATION = re.compile(rb"<\?xml\s+version=.1\.0.(\s+encoding=.utf-8.)?(\s+standalone=.\w+.)?\s*\?>", re.I)
+_OPEN, _CLOSE, _SLASH, _EQUALS, _SPACE, _QUOTE, _APOSTROPHE = b"<>/= \"'"
+
+
+@dataclass(frozen=True)
+class Nodes:
+    """Elements and attributes alike, in the order of the files. Names are in lower case."""
+
+    content: bytes
+    roots: Ints
+    """Each file's outermost element."""
+    parent: Ints
+    code: Ints
+    """Place in `names`."""
+    span: Ints
+    """(n, 2) where the text starts and ends; the start is negative for an element that holds others."""
+    names: list[str]
+
+    def below(self, parents: Ints, *names: str) -> tuple[Ints, Ints]:
+        """The children with one of these names, or all of them; and the place of each one's parent in `parents`."""
+        place = np.full(self.parent.size, NO_ROW, np.int32)
+        place[parents] = np.arange(parents.size)
+        return _children(self.parent, self.code, place, np.array([not names or own in names for own in self.names]))
+
+    def texts(self, nodes: Ints) -> Arrow:
+        ends = np.abs(self.span.take(nodes, axis=0)).ravel()
+        # Every second piece between the offsets is a node's text, which lets Arrow cut them all out at once.
+        pieces = pa.StringArray.from_buffers(max(ends.size - 1, 0), pa.py_buffer(ends), pa.py_buffer(self.content))
+        texts = pieces.take(np.arange(0, ends.size, 2)) if ends.size else pa.array([], pa.string())
+        if ends.size and b"&" in texts.buffers()[2].to_pybytes():
+            encoded = texts.dictionary_encode()
+            texts = pa.array(map(html.unescape, encoded.dictionary.to_pylist()), pa.string()).take(encoded.indices)
+        return pc.ascii_trim_whitespace(texts)
+
+    def fields(self, parents: Ints, locate: Locate | None = None, only: Sequence[str] = ()) -> dict[str, Arrow]:
+        """The attributes and plain children of `parents`, by name, with one value for each parent or none.
+
+        With `locate`, a name that one parent has twice is refused.
+        """
+        nodes, owner = self.below(parents, *only)
+        is_plain = self.span[nodes, 0] >= 0
+        nodes, owner = nodes[is_plain], owner[is_plain]
+        codes, fields = self.code[nodes], {}
+        for code in np.flatnonzero(np.bincount(codes)).tolist():
+            own = np.flatnonzero(codes == code)
+            owners = owner[own]
+            if locate and (twice := owners[1:][owners[1:] == owners[:-1]]).size:
+                raise Refusal(f"{locate(int(twice[0]))}: {self.names[code]} stands twice. Keep one.")
+            fields[self.names[code]] = spread(self.texts(nodes[own]), owners, parents.size)
+        return fields
+
+
+def spread(values: Arrow, rows: Ints, size: int) -> Arrow:
+    """A column of `size` with the values at `rows`, which rise, and gaps elsewhere."""
+    if rows.size == size and (rows[1:] > rows[:-1]).all():
+        return values
+    places = np.full(size, NO_ROW)
+    places[rows] = np.arange(rows.size)
+    return values.take(pa.array(places, mask=places == NO_ROW))
+
+
+def named_values(names: Arrow, values: Arrow, owners: Ints, size: int, source: str) -> dict[str, Arrow]:
+    """Pairs of a name and a value, as a column for each name."""
+    encoded = names.fill_null("").dictionary_encode()
+    if len(encoded.dictionary) > MOST_NAMES:
+        raise Refusal(f"{source}: there are over {MOST_NAMES:,} different attributes. Remove the unused ones.")
+    rows = [np.flatnonzero(np.asarray(encoded.indices) == code) for code in range(len(encoded.dictionary))]
+    named = zip(encoded.dictionary.to_pylist(), rows, strict=True)
+    return {name: spread(values.take(own), owners[own], size) for name, own in named if name}
+
+
+def read_nodes(files: Files, names: Sequence[str], root: str) -> Nodes:
+    parts = [_plain(files, name) for name in names]
+    if sum(map(len, parts)) + 7 * len(parts) + 7 > MOST_BYTES:
+        raise Refusal(f"{files.source}: this is over 2 GiB of XML, which is the limit. Export it as COCO JSON.")
+    content = b"".join((b"<all><f>", b"</f><f>".join(parts), b"</f></all>"))
+    try:
+        expat.ParserCreate("utf-8").Parse(content, True)
+    except expat.ExpatError:
+        _find_fault(files, names)
+    size = content.count(b"<") - content.count(b"</") + content.count(b"=")
+    parent, code, span = np.empty(size, np.int32), np.empty(size, np.int16), np.empty((size, 2), np.int32)
+    known = np.zeros((MOST_NAMES + 1, 2), np.int32)
+    size, kinds = _cut(np.frombuffer(content, np.uint8), parent, code, span, known)
+    if kinds > MOST_NAMES:
+        raise Refusal(f"{files.source}: there are over {MOST_NAMES:,} different tags. Remove the unused ones.")
+    words = [content[start:end].lower().decode() for start, end in known[:kinds].tolist()]
+    nodes = Nodes(content, np.empty(0, np.int32), parent[:size], code[:size], span[:size], words)
+    roots, file = nodes.below(np.flatnonzero(nodes.parent == 0))
+    if not np.array_equal(file, np.arange(len(names))):
+        _find_fault(files, names)
+    if (others := np.flatnonzero(np.array(words)[code[roots]] != root)).size:
+        found = shorten(words[code[roots[others[0]]]])
+        raise Refusal(f"{files.where(names[others[0]])}: this starts with <{found}>, not <{root}>. Check the format.")
+    return Nodes(content, roots, nodes.parent, nodes.code, nodes.span, words)
+
+
+class _WithoutDoctype(ElementTree.TreeBuilder):
+    def doctype(self, *declared: object) -> None:
+        raise ElementTree.ParseError("a DOCTYPE can define entities, which are not read; remove it")
+
+
+def _plain(files: Files, name: str) -> bytes:
+    """Tags and text alone, in UTF-8. The library rewrites a file that has more, such as comments."""
+    content = files.read(name).lstrip()
+    if declaration := _PLAIN_DECLARATION.match(content):
+        content = content[declaration.end() :]
+    if (b"!" in content and b"<!" in content) or (b"?" in content and b"<?" in content):
+        return _rewritten(files, name)
+    return content
+
+
+def _rewritten(files: Files, name: str) -> bytes:
+    try:
+        tree = ElementTree.fromstring(files.read(name).lstrip(), ElementTree.XMLParser(target=_WithoutDoctype()))
+        for element in tree.iter():
+            element.tag = element.tag.rpartition("}")[2]
+        return ElementTree.tostring(tree, "unicode").encode()
+    except (ElementTree.ParseError, ValueError, LookupError, RecursionError) as error:
+        raise Refusal(
+            f"{files.where(name)}: this is not whole, plain XML ({shorten(error)}). Export it again, as UTF-8."
+        ) from None
+
+
+def _find_fault(files: Files, names: Sequence[str]) -> None:
+    for name in names:
+        _rewritten(files, name)
+    raise Refusal(f"{files.source}: this XML is not in UTF-8. Save it as UTF-8.")
+
+
+@kernel
+def _cut(text: Any, parent: Ints, code: Ints, span: Ints, known: Ints) -> tuple[int, int]:
+    """Fills the columns from well-formed XML of tags and text alone. Gives the numbers of nodes and of names."""
+    slots = np.full(_SLOTS, NO_ROW, np.int16)
+    at, size, kinds, inside = 0, 0, 0, NO_ROW
+    while at < text.size and kinds <= MOST_NAMES:
+        if text[at] != _OPEN:
+            at += 1
+        elif text[at + 1] == _SLASH:
+            span[inside, 1] = at
+            inside, at = parent[inside], at + 3
+        else:
+            if inside != NO_ROW:
+                span[inside, 0] = -abs(span[inside, 0])
+            element, at = size, at + 1
+            while text[at] != _CLOSE and text[at] != _SLASH and kinds <= MOST_NAMES:
+                code[size], at, kinds = _name(text, at, slots, known, kinds)
+                parent[size] = inside if size == element else element
+                if size != element:
+                    while text[at] != _QUOTE and text[at] != _APOSTROPHE:
+                        at += 1
+                    mark, at = text[at], at + 1
+                    span[size, 0] = at
+                    while text[at] != mark:
+                        at += 1
+                    span[size, 1], at = at, at + 1
+                size += 1
+                while text[at] <= _SPACE:
+                    at += 1
+            span[element, 0] = span[element, 1] = at + 1
+            inside = element if text[at] == _CLOSE else inside
+    return size, kinds
+
+
+@kernel
+def _name(text: Any, start: int, slots: Ints, known: Ints, kinds: int) -> tuple[int, int, int]:
+    """The code of the name at `start`, where it ends, and the number of names now known."""
+    end, slot = start, 0
+    while text[end] > _SPACE and text[end] != _CLOSE and text[end] != _SLASH and text[end] != _EQUALS:
+        slot, end = (slot * 31 + _lower(text[end])) & (_SLOTS - 1), end + 1
+    while slots[slot] != NO_ROW:
+        first, same = known[slots[slot], 0], 0
+        if known[slots[slot], 1] - first == end - start:
+            while same < end - start and _lower(text[first + same]) == _lower(text[start + same]):
+                same += 1
+            if same == end - start:
+                return slots[slot], end, kinds
+        slot = (slot + 1) & (_SLOTS - 1)
+    slots[slot], known[kinds, 0], known[kinds, 1] = kinds, start, end
+    return kinds, end, kinds + 1
+
+
+@kernel
+def _lower(letter: int) -> int:
+    return letter + 32 * (65 <= letter <= 90)
+
+
+@kernel
+def _children(parent: Ints, code: Ints, place: Ints, is_wanted: Any) -> tuple[Ints, Ints]:
+    nodes, owners, found = np.empty(parent.size, np.int32), np.empty(parent.size, np.int32), 0
+    for node in range(1, parent.size):
+        if is_wanted[code[node]] and place[parent[node]] != NO_ROW:
+            nodes[found], owners[found], found = node, place[parent[node]], found + 1
+    return nodes[:found], owners[:found]
