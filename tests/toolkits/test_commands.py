@@ -8,7 +8,6 @@ from toolkits.scenes import A, B, detection, labels_of
 
 from passline import api
 from passline.api.measuring import metrics_by_toolkit, toolkits
-from passline.cli import measuring
 from passline.cli.main import main
 from passline.formats import sources
 from passline.toolkits import caltech
@@ -24,13 +23,18 @@ def files(tmp_path):
 
 
 @pytest.fixture
-def metrics(files, capsys):
-    def command(*options):
+def command(capsys):
+    def run(*arguments):
         with pytest.raises(SystemExit) as stop:
-            main(["metrics", *files, *options])
+            main(list(arguments))
         return stop.value.code, "".join(capsys.readouterr())
 
-    return command
+    return run
+
+
+@pytest.fixture
+def metrics(files, command):
+    return lambda *options: command("metrics", *files, *options)
 
 
 @pytest.mark.parametrize(
@@ -90,15 +94,13 @@ def test_ultralytics_by_version(version, ramp, second_choice):
     assert find_toolkit(name).greedy.second_choice == second_choice
 
 
-def test_every_listed_behaviour_can_be_pinned(capsys):
-    measuring.toolkits(as_json=False)
-    text = " ".join(capsys.readouterr().out.split())
-    measuring.toolkits(as_json=True)
-    assert [own["name"] for own in json.loads(capsys.readouterr().out)] == [own.name for own in toolkits()]
+def test_every_listed_behaviour_can_be_pinned(command):
+    text = "".join(command("toolkits")[1].split())
+    assert [own["name"] for own in json.loads(command("toolkits", "--json")[1])] == [own.name for own in toolkits()]
     for own in toolkits():
         assert find_toolkit(own.pinned).name == own.pinned
         assert own.rules
-        assert all(rule in text for rule in own.rules.values())
+        assert all("".join(rule.split()) in text for rule in own.rules.values())
 
 
 def test_side_by_side(metrics):

@@ -85,7 +85,12 @@ def test_skipping_frames_flatters_only_the_figures_of_supervision_0_25():
 
 
 def test_the_extra_pixel_is_not_added_to_shares_of_the_image():
-    files = labels_of([0, 0, 0.1, 0.1]), [detection([0.2, 0.2, 0.1, 0.1], 0.9)]
+    # Boxes that reach past the image's edge get by the readers, which refuse a file with no coordinate above 1.
+    past_edge = [0, 0.9, 1.02, 0.1]
+    files = (
+        labels_of([0, 0, 0.1, 0.1], past_edge),
+        [detection([0.2, 0.2, 0.1, 0.1], 0.9), detection([0, 0.5, 1.02, 0.1], 0.8)],
+    )
     assert map50(COCO, *files) == 0
     with pytest.raises(api.Refusal, match="shares of the image"):
         api.metrics(*files, toolkit=VOC)

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from passline import api
 from passline.base.errors import Refusal
 from passline.cli import options
 from passline.cli.terminal import say, show_table
@@ -23,9 +24,7 @@ _FIGURE_WIDTH = len("0.0000")
 
 def toolkits(as_json: options.AsJson = False) -> None:
     """List the toolkits that passline reproduces, with their rules."""
-    from passline.api import measuring
-
-    listed = measuring.toolkits()
+    listed = api.toolkits()
     if as_json:
         print(json.dumps([asdict(own) for own in listed], indent=1))
         return
@@ -54,20 +53,18 @@ def metrics(
     detections_as: Any = None,
 ) -> None:
     """Print a toolkit's figures, with no protocol."""
-    from passline.api import measuring
-
     given = {"integration": integration, "frames": frames, "labels_as": labels_as, "detections_as": detections_as}
     if all_toolkits and (toolkit is not None or setting):
         raise Refusal("--toolkit and --setting are for one toolkit. Leave them out, or leave out --all-toolkits.")
     if all_toolkits:
-        every = measuring.metrics_by_toolkit(labels, detections, **given)
+        every = api.metrics_by_toolkit(labels, detections, **given)
         if as_json:
             print(json.dumps({name: asdict(figures) for name, figures in every.items()}, indent=1))
         else:
             _show_side_by_side(every)
         return
     named = _USUAL_TOOLKIT if toolkit is None else toolkit
-    figures = measuring.metrics(labels, detections, toolkit=named, settings=_settings(setting or []), **given)
+    figures = api.metrics(labels, detections, toolkit=named, settings=_settings(setting or []), **given)
     if as_json:
         print(json.dumps(asdict(figures), indent=1))
     else:
