@@ -1,11 +1,13 @@
 """Fence cameras by day and night, on synthetic clips: python examples/perimeter/run.py [FOLDER]
 
 One build meets one protocol twice: on a set in which the east camera has no night clips, and on the whole set.
+Then six weeks of alerts are compared with the second report.
 """
 
 import json
 import random
 import sys
+from datetime import datetime, timedelta
 from itertools import product
 from pathlib import Path
 
@@ -55,6 +57,19 @@ def run_on(clips: list[tuple[list, list, list]], folder: Path, name: str) -> Non
     print(f"{name}: {results.verdict}.", *(own.text for own in results.blockers), f"Report: {folder / name}/report.pdf")
 
 
+def go_live(chance: random.Random, folder: Path) -> None:
+    """The north camera goes bad in the fifth week, and the dock camera was never tested."""
+    lines = ["time,camera,overridden"]
+    for camera, week, _ in product((*CAMERAS, "dock"), range(6), range(60)):
+        time = datetime(2026, 3, 9) + timedelta(weeks=week, minutes=chance.randrange(7 * 24 * 60))
+        is_overridden = chance.random() < (0.5 if camera == "north" and week >= 4 else 0.02)
+        lines.append(f"{time},{camera},{'yes' if is_overridden else 'no'}")
+    (folder / "alerts.csv").write_text("\n".join(lines) + "\n")
+    found = api.monitor(folder / "whole", folder / "alerts.csv", output=folder / "monitor.html")
+    worse = ", ".join(f"{camera.name} in the week of {cell.period}" for camera, cell in found.worse)
+    print(f"In service, worse than tested: {worse}. Page: {folder / 'monitor.html'}")
+
+
 def main(folder: Path) -> None:
     chance = random.Random(1)
     folder.mkdir(parents=True, exist_ok=True)
@@ -62,6 +77,7 @@ def main(folder: Path) -> None:
     clips = [record_clip(chance, camera, shift, clip) for clip, (camera, shift, _) in enumerate(plan)]
     run_on([clip for clip, cell in zip(clips, plan, strict=True) if cell[:2] != ("east", "night")], folder, "partial")
     run_on(clips, folder, "whole")
+    go_live(chance, folder)
 
 
 if __name__ == "__main__":

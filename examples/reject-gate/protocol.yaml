@@ -12,7 +12,7 @@ test_set:
   description: Made-up data. Three cameras see each pack. 4,000 packs are good, and 900 hold one seeded specimen each.
   sampling: Drawn at random by run.py. Each of 450 specimens goes through the line twice.
   coverage:
-    - {for_each: [size], units: 100}
+    - {for_each: [size], objects: 600}
 
 method: {toolkit: pycocotools 2.0.11, integration: 101-point}
 configuration: {min_score: 0.05, nms_iou: 0.5, max_detections: 10}

@@ -215,6 +215,7 @@ def test_the_page_replaces_only_an_earlier_page(package, tmp_path):
         "March 14, 2026 10:05:00 pm",
         "Sat, 14 Mar 2026 22:05:00 -0500",
         "1773525900",
+        "46095.9201388889",
         "1773525900000",
     ],
 )
@@ -262,7 +263,7 @@ def test_usual_ways_to_record_a_decision(heading, cells, declared, expected):
         ("when,camera,overridden\n2026-03-14,a,1\n", "--time-column"),
         ("time,camera,overridden\n2026-02-30,a,1\n", "line 2: time"),
         ("time,camera,overridden\n26-03-14,a,1\n", "year"),
-        ("time,camera,overridden\n46095.5,a,1\n", "line 2: time"),
+        ("time,camera,overridden\n22:05,a,1\n", "line 2: time"),
         ("time,camera,overridden\n2026-03-14,a,1\n2026-03-14,,1\n", "line 3: camera is empty"),
         ("time,camera,overridden\n2026-03-14,a,maybe\n", "--overridden-value"),
         ("time,camera,outcome\n2026-03-14,a,false\n", "--overridden-value"),

@@ -39,6 +39,8 @@ def test_the_perimeter_passes_only_with_every_camera_at_night(example):
     partial, whole = (results_in(example("perimeter") / name) for name in ("partial", "whole"))
     assert (partial["verdict"], whole["verdict"]) == ("INCONCLUSIVE", "PASS")
     assert "camera: east, shift: night" in partial["blockers"][0]["text"]
+    page = (example("perimeter") / "monitor.html").read_text()
+    assert "in 2 of 24 camera-weeks" in page and "never covered: dock" in page
 
 
 def test_captions_fail_in_one_territory_though_the_pool_passes(example):

@@ -37,14 +37,18 @@ def fit(starter: Draft, labels: Labels, name: str, digest: str) -> tuple[Draft, 
     _fit_classes(draft, labels)
     carried = {"frame", *(f"frame.{own}" for own in labels.frames.attributes)}
     carried |= {f"object.{own}" for own in labels.objects.attributes}
-    fitted, left_out = _fit_attributes(deepcopy(draft), labels, carried)
-    if not fitted["clauses"]:
-        # The set has the starter's attributes, but not as it needs them: with gaps, say.
-        fitted, more = _fit_attributes(draft, labels, carried - _attributes_in(starter) - set(_USUAL_UNITS))
-        left_out += [reason.replace("has no", "has no usable") for reason in more if reason not in left_out]
-    if not fitted["clauses"]:
-        raise Refusal(f"{labels.source}: this starter does not fit the set ({left_out[-1]}) Try another --template.")
-    return fitted, left_out
+    plain = carried - _attributes_in(starter)
+    left_out: list[str] = []
+    # A set may have an attribute, but not as the starter needs it: with gaps, say.
+    for usable in (carried, plain, plain - set(_USUAL_UNITS)):
+        fitted, reasons = _fit_attributes(deepcopy(draft), labels, usable)
+        left_out += [reason for reason in reasons if reason not in left_out]
+        if fitted["clauses"]:
+            points = fitted["operating_points"].items()
+            if any(own != draft["operating_points"][key] and "score" in own for key, own in points):
+                left_out.append("solved thresholds: tracks span the frames, and no attribute groups those.")
+            return fitted, left_out
+    raise Refusal(f"{labels.source}: this starter does not fit the set ({left_out[-1]}) Try another --template.")
 
 
 def _fit_attributes(draft: Draft, labels: Labels, carried: set[str]) -> tuple[Draft, list[str]]:
@@ -108,7 +112,7 @@ def _without_missing_attributes(draft: Draft, carried: set[str]) -> Iterator[str
         for key in keys:
             if missing := lacking(part.get(key)):
                 del part[key]
-                yield f"{label}{key}: the set has no {missing}."
+                yield f"{label}{key}: the set has no usable {missing}."
     for name, clause in draft["clauses"].items():
         is_timed = "within" in clause or "longest_gap" in clause
         if clause.get("per") == "track" and not is_timed and carried.isdisjoint(USUAL_TRACK_NAMES):
@@ -117,7 +121,7 @@ def _without_missing_attributes(draft: Draft, carried: set[str]) -> Iterator[str
     for exclusion in list(draft.get("exclusions", ())):
         if missing := lacking(exclusion["where"]):
             draft["exclusions"].remove(exclusion)
-            yield f"an exclusion: the set has no {missing}."
+            yield f"an exclusion: the set has no usable {missing}."
 
 
 def _fit_strata(draft: Draft, labels: Labels, wanted: Collection[str]) -> Iterator[str]:
@@ -152,7 +156,9 @@ def _track_variants(draft: Draft, carried: set[str], units: list[str]) -> Iterat
     for track in (name for name in USUAL_TRACK_NAMES if name in carried):
         for unit in units:
             yield {**draft, "test_set": {**draft["test_set"], "tracks": {"id": track, "within": unit}}}
-        yield {**draft, "decision": {**draft["decision"], "independent_unit": track}}
+        # False positives are on no track, so with this unit no threshold can be solved for them.
+        fixed = {name: own if "score" in own else {"score": "0.5"} for name, own in draft["operating_points"].items()}
+        yield {**draft, "decision": {**draft["decision"], "independent_unit": track}, "operating_points": fixed}
 
 
 def _with_clauses(draft: Draft, keys: list[str]) -> Draft:

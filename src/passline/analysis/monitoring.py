@@ -70,9 +70,8 @@ class PeriodRate(Record):
     units: int
     """Independent ones: days, or within a day, bursts."""
     rate: float | None
-    """None, like the bounds, where no alert was reviewed."""
+    """None, like the bound, where no alert was reviewed."""
     lower: float | None
-    upper: float | None
     standing: Literal["worse", "not shown worse", "too little data"]
     """With too little data, the cell would not be worse even if every alert had been overridden."""
 
@@ -256,6 +255,5 @@ def _period_rate(period: str, place: int, units: Ints, ceiling: float, risk: flo
         units=int(np.count_nonzero(reviewed)),
         rate=float(overridden.sum() / reviewed.sum()) if reviewed.any() else None,
         lower=bounds.lower,
-        upper=bounds.upper,
         standing="worse" if is_worse else "not shown worse" if could_tell else "too little data",
     )

@@ -49,6 +49,7 @@ _OVERRIDDEN = ("overridden", "override", "dismissed", "corrected", "false alarm"
 _UPHELD = ("upheld", "confirmed", "real", "genuine", "true alarm", "true positive", "not overridden")
 _UNREVIEWED = ("", "pending", "open", "unreviewed")
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+_SPREADSHEET_DAY_OF_1970 = 25569
 _STAMP = re.compile(
     r"(?:[a-z]+day,? |(?:mon|tue|wed|thu|fri|sat|sun),? )?"
     r"(\d{1,4}|[a-z]{3,9})([-/. ]) ?(\d\d?|[a-z]{3,9})[-/.,]? ?(?<=\D)(\d{1,4})"
@@ -272,6 +273,8 @@ def _seconds(text: str, order: DateOrder | None) -> int:
     """As the log's clock shows it: a time zone is not applied, so that a period is the operators' own day."""
     if epoch := re.fullmatch(r"([0-9]{10})(?:[0-9]{3}|\.[0-9]+)?", text):
         return int(epoch[1])
+    if re.fullmatch(r"[4-6][0-9]{4}(\.[0-9]+)?", text):
+        return round((float(text) - _SPREADSHEET_DAY_OF_1970) * 86400)
     if not (found := _STAMP.fullmatch(text)):
         raise ValueError(text)
     first, _, second, third, hour, minute, seconds, half = found.groups()
