@@ -11,7 +11,7 @@ import math
 import time
 from collections import defaultdict
 
-from . import rankings, ratios, thresholds
+from . import changes, rankings, ratios, thresholds
 from .cases import RISK, Case, Share, measure
 
 GROUPS = {
@@ -21,6 +21,7 @@ GROUPS = {
     "map": (rankings.class_means, rankings.threshold_means),
     "miss-rate": (rankings.miss_rates,),
     "solved": (thresholds.solved_thresholds,),
+    "change": (changes.changes,),
     "limits": (
         ratios.proportions_past_their_limits,
         ratios.counts_past_their_limits,

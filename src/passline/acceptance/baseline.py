@@ -1,23 +1,133 @@
-"""What a package keeps of each cell, so that a later build can be compared with it unit by unit."""
+"""Holding a cell against the same cell of an earlier run."""
 
-from collections.abc import Mapping
+import json
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from fractions import Fraction
+from functools import cached_property
 
-from passline.base.arrays import Floats, Ints
+from pydantic import BaseModel
 
+from passline.acceptance.decision import DECIMALS, as_written
+from passline.acceptance.results import BaselineFacts, Cell, Results
+from passline.acceptance.strata import Where
+from passline.base import digests
+from passline.base.errors import Refusal
+from passline.metrics.paired import Tally
+from passline.protocol.schema import Clause, Protocol
+from passline.protocol.values import Amount, Duration
 
-@dataclass(frozen=True)
-class Tally:
-    """One entry for each independent unit that adds to the cell."""
-
-    units: Ints
-    """Their numbers, rising. They are the same in every run on the same test set."""
-    counts: Ints
-    totals: Floats
+_NOT_PART_OF_THE_FIGURE = {
+    *("verifies", "at_least", "at_most", "informative", "drop", "burst", "where", "for_each", "at", "classes"),
+    *("because", "description", "independent_unit"),
+}
 
 
 @dataclass(frozen=True)
 class Baseline:
-    """An earlier run on the same set."""
+    """An earlier run."""
 
+    protocol: Protocol
+    results: Results
     tallies: Mapping[str, Tally]
+    """By `Cell.measure`."""
+
+    @cached_property
+    def values(self) -> dict[str | None, Fraction]:
+        """By `Cell.measure`, for those that are defined."""
+        cells = (cell for clause in self.results.clauses for cell in clause.cells)
+        return {cell.measure: value for cell in cells if (value := own_value(cell)) is not None}
+
+    def facts(self) -> BaselineFacts:
+        build = self.results.build
+        return BaselineFacts(
+            results_digest=digests.of_bytes(self.results.to_json()),
+            verdict=self.results.verdict,
+            trial=self.results.trial,
+            build=f"{build.name} {build.version}" if build else None,
+        )
+
+
+def own_value(cell: Cell) -> Fraction | None:
+    """The metric itself, also where the cell is about its drop."""
+    value = cell.compared[1] if cell.compared else cell.value
+    return None if value is None else as_written(round(value, DECIMALS + 3))
+
+
+def measure_of(protocol: Protocol, clause: Clause, where: Where) -> str:
+    """A digest of what a cell measures. Names of clauses, limits and reasons are no part of it."""
+    definition = {
+        "clause": clause,
+        "unit": protocol.unit_of(clause),
+        "classes": {name: protocol.classes[name] for name in protocol.classes_of(clause)},
+        "point": protocol.operating_points.get(clause.at or ""),
+        "gate": sorted(_gate(protocol, clause.at)),
+        "table": protocol.measurements.get(clause.table or ""),
+        "where": {axis: [member, protocol.strata.get(axis)] for axis, member in where.items()},
+        "set": [protocol.test_set.video, protocol.test_set.tracks, protocol.test_set.mm_per_pixel],
+    }
+    return digests.of_bytes(json.dumps(_plain(definition), sort_keys=True).encode()).removeprefix("sha256:")[:20]
+
+
+def require_comparable(earlier: Baseline, protocol: Protocol, test_set: str | None, names: str) -> None:
+    """`test_set` is the later run's, by digest."""
+    earlier_set = earlier.results.test_set.digest if earlier.results.test_set else None
+    if found := list(_differences(earlier.protocol, earlier_set, protocol, test_set)):
+        listed = "".join(f"\n- {difference}" for difference in found)
+        raise Refusal(f"{names} cannot be compared, since they differ in:{listed}\nRun both builds on the same terms.")
+
+
+def _differences(first: Protocol, first_set: str | None, second: Protocol, second_set: str | None) -> Iterator[str]:
+    if first_set != second_set:
+        yield f"the test set: {first_set} against {second_set}"
+    pairs: list[tuple[str, object, object]] = [
+        ("method", first.method, second.method),
+        ("exclusions", first.exclusions, second.exclusions),
+        *(
+            (f"class {name}", own, second.classes[name])
+            for name, own in first.classes.items()
+            if name in second.classes
+        ),
+        *(
+            (f"operating point '{name}'", own, second.operating_points[name])
+            for name, own in first.operating_points.items()
+            if name in second.operating_points
+        ),
+    ]
+    for subject, one, other in pairs:
+        if _plain(one) != _plain(other):
+            yield f"{subject}: {_in_words(one)} against {_in_words(other)}"
+
+
+def _gate(protocol: Protocol, point: str | None) -> set[str]:
+    """A solved point's threshold also depends on which classes stand behind it."""
+    own = protocol.operating_points.get(point or "")
+    if own is None or own.target is None:
+        return set()
+    used = {name for clause in protocol.clauses.values() if clause.at == point for name in clause.classes}
+    return {
+        *(own.classes or used),
+        f"unit {protocol.unit_of(own)}",
+        f"{protocol.decision.rule} {protocol.decision.risk} {own.burst}",
+    }
+
+
+def _plain(value: object) -> object:
+    """Keys at their defaults are left out, so that a key added in a later release changes no digest."""
+    if isinstance(value, BaseModel):
+        fields = type(value).model_fields
+        stated = {key: own for key, own in value if own != fields[key].get_default(call_default_factory=True)}
+        return {
+            fields[key].alias or key: _plain(own) for key, own in stated.items() if key not in _NOT_PART_OF_THE_FIGURE
+        }
+    if isinstance(value, dict):
+        return {key: _plain(own) for key, own in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(own) for own in value]
+    if isinstance(value, Amount):
+        return f"{float(value)!r} {value.unit or ''}".strip()
+    return str(value) if isinstance(value, Duration) else value
+
+
+def _in_words(part: object) -> str:
+    return json.dumps(_plain(part), ensure_ascii=False).replace('"', "")

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from fractions import Fraction
 
+from passline.acceptance.baseline import Baseline, measure_of
 from passline.acceptance.bench import ANY_SCORE
 from passline.acceptance.decision import DECIMALS, as_written, combine, judge_cell
 from passline.acceptance.measures.metric import Estimate, Evidence, Question, undefined
@@ -14,16 +15,23 @@ from passline.acceptance.sentences import clause_matching, clause_sentence, join
 from passline.acceptance.strata import Where, cells_of, members_of
 from passline.base.errors import choices
 from passline.metrics.bounds import Bounds, round_down, round_up
+from passline.metrics.paired import Tally, change_bounds
 from passline.protocol.schema import Clause, Protocol
 
 
-def judge_clause(protocol: Protocol, evidence: Evidence, name: str, points: Mapping[str, PointResult]) -> ClauseResult:
+def judge_clause(
+    protocol: Protocol, evidence: Evidence, name: str, points: Mapping[str, PointResult]
+) -> tuple[ClauseResult, dict[str, Tally]]:
+    """The result, and each cell's counts by independent unit."""
     clause = protocol.clauses[name]
     metric = METRICS[clause.metric]
-    cells = tuple(
-        judged(protocol, clause, where, estimate)
-        for where, estimate in estimate_cells(protocol, evidence, name, points)
-    )
+    cells, tallies = [], {}
+    for where, own in estimate_cells(protocol, evidence, name, points):
+        measure = measure_of(protocol, clause, where)
+        # A table's units are numbered anew for each table, so they cannot be paired.
+        tallies |= {measure: own.tally} if own.tally and not clause.table else {}
+        shown = _drop(protocol, clause, evidence.baseline, measure, own) if clause.drop else own
+        cells.append(judged(protocol, clause, where, shown).model_copy(update={"measure": measure}))
     return ClauseResult(
         id=name,
         verdict=combine(cell.verdict for cell in cells),
@@ -43,8 +51,8 @@ def judge_clause(protocol: Protocol, evidence: Evidence, name: str, points: Mapp
         independent_unit=protocol.unit_of(clause),
         bound="paired" if clause.drop else metric.bound(protocol, clause),
         verifies=clause.verifies,
-        cells=cells,
-    )
+        cells=tuple(cells),
+    ), tallies
 
 
 def estimate_cells(
@@ -93,7 +101,7 @@ def class_problem(question: Question) -> str | None:
 def judged(protocol: Protocol, clause: Clause, where: Where, estimate: Estimate) -> Cell:
     bounds, exact = estimate.bounds, estimate.value
     if exact is not None and estimate.ratio is None:
-        exact = as_written(round(float(exact), DECIMALS))
+        exact = as_written(round(float(exact), DECIMALS) + 0.0)
     verdict = judge_cell(
         clause, protocol.decision, None if exact is None else Fraction(exact), bounds.lower, bounds.upper
     )
@@ -107,8 +115,32 @@ def judged(protocol: Protocol, clause: Clause, where: Where, estimate: Estimate)
         ratio=estimate.ratio,
         counts=dict(estimate.counts),
         units_to_settle=estimate.units_to_settle(float(clause.limit)) if verdict == "INCONCLUSIVE" else None,
+        compared=estimate.compared,
         curve=estimate.curve,
     )
+
+
+def change_of(protocol: Protocol, clause: Clause, before: Tally | None, after: Tally | None) -> Bounds:
+    """Paired bounds on the later value minus the earlier."""
+    if before is None or after is None:
+        return Bounds(None, None, "A paired bound is known only for ratios of counts on the test set.")
+    is_share = METRICS[clause.metric].is_share(protocol, clause)
+    return change_bounds(before, after, protocol.decision.risk, is_share, clause.burst)
+
+
+def _drop(protocol: Protocol, clause: Clause, baseline: Baseline | None, measure: str, now: Estimate) -> Estimate:
+    """How much worse the metric became; negative where it became better."""
+    if now.value is None:
+        return now
+    if baseline is None or measure not in baseline.values:
+        reason = "The baseline has no figure for this cell." if baseline else "No baseline was given (--baseline)."
+        return replace(undefined(reason, now.counts), compared=(None, float(now.value)))
+    before, bounds = baseline.values[measure], change_of(protocol, clause, baseline.tallies.get(measure), now.tally)
+    change = Fraction(now.value) - before
+    if METRICS[clause.metric].higher_is_better:
+        lower, upper = (None if bound is None else 0.0 - bound for bound in (bounds.upper, bounds.lower))
+        change, bounds = -change, Bounds(lower, upper, bounds.reason)
+    return Estimate(value=change, bounds=bounds, counts=now.counts, compared=(float(before), float(now.value)))
 
 
 def _macro_mean(question: Question) -> Estimate:

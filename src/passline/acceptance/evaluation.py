@@ -5,16 +5,26 @@ from dataclasses import dataclass, field
 
 from passline.acceptance import findings
 from passline.acceptance.accounting import detection_facts, reconcile, set_facts
+from passline.acceptance.bench import Bench
 from passline.acceptance.class_figures import class_figures
 from passline.acceptance.clauses import judge_clause
 from passline.acceptance.coverage import measure_coverage, uncovered
 from passline.acceptance.decision import combine
 from passline.acceptance.measures.metric import Evidence
 from passline.acceptance.points import resolve_point, with_trade_off
-from passline.acceptance.results import Attempt, BuildFacts, ConditionFacts, Finding, Results, TableFacts
+from passline.acceptance.results import (
+    Attempt,
+    BuildFacts,
+    ConditionFacts,
+    CrossCheckFacts,
+    Finding,
+    Results,
+    TableFacts,
+)
 from passline.acceptance.tolerances import tolerance_evidence
 from passline.acceptance.trace import trace
 from passline.base import progress
+from passline.metrics.paired import Tally
 from passline.protocol.schema import Protocol
 
 
@@ -31,22 +41,33 @@ class Provenance:
     condition_digests: Mapping[tuple[str, str], str] = field(default_factory=dict)
     declared: Mapping[str, str] = field(default_factory=dict)
     build: BuildFacts | None = None
+    cross_check: CrossCheckFacts | None = None
     blockers: tuple[Finding, ...] = ()
 
 
-def evaluate(protocol: Protocol, evidence: Evidence, provenance: Provenance) -> Results:
+@dataclass(frozen=True)
+class Evaluation:
+    results: Results
+    tallies: Mapping[str, Tally]
+    """By `Cell.measure`, for a later comparison."""
+
+
+def evaluate(protocol: Protocol, evidence: Evidence, provenance: Provenance) -> Evaluation:
     bench = evidence.bench
     points = {name: resolve_point(protocol, evidence, name) for name in protocol.operating_points if bench}
-    clauses = []
+    clauses, tallies = [], {}
     with progress.step("Judging clauses", len(protocol.clauses)) as advance:
         for name in protocol.clauses:
-            clauses.append(judge_clause(protocol, evidence, name, points))
+            clause, own_tallies = judge_clause(protocol, evidence, name, points)
+            clauses.append(clause)
+            tallies.update(own_tallies)
             advance(1)
     coverage = measure_coverage(protocol, bench.study if bench else None, evidence.tables)
     conditions = _conditions(protocol, evidence, provenance)
     blockers = (
         *([findings.DRAFT] if protocol.draft else []),
         *provenance.blockers,
+        *_disagreement(provenance.cross_check),
         *uncovered(coverage),
         *findings.missing_conditions(conditions),
     )
@@ -65,6 +86,8 @@ def evaluate(protocol: Protocol, evidence: Evidence, provenance: Provenance) -> 
         conditions=conditions,
         operating_points=tuple(with_trade_off(protocol, evidence, point) for point in points.values()),
         build=provenance.build,
+        baseline=evidence.baseline.facts() if evidence.baseline else None,
+        cross_check=provenance.cross_check,
         tables=tuple(
             TableFacts(
                 name=name,
@@ -75,11 +98,16 @@ def evaluate(protocol: Protocol, evidence: Evidence, provenance: Provenance) -> 
             for name, table in evidence.tables.items()
         ),
     )
-    if bench is None:
-        return results
+    return Evaluation(_with_background(results, protocol, evidence, bench, provenance) if bench else results, tallies)
+
+
+def _with_background(
+    results: Results, protocol: Protocol, evidence: Evidence, bench: Bench, provenance: Provenance
+) -> Results:
+    """The figures on boxes that decide nothing."""
     classes, summary, about_cap = class_figures(bench, results.operating_points)
     facts = detection_facts(bench, str(provenance.detections_digest), provenance.declared)
-    about_run = findings.about_run(bench.study.toolkit.name, facts, results.operating_points, clauses)
+    about_run = findings.about_run(bench.study.toolkit.name, facts, results.operating_points, results.clauses)
     return results.model_copy(
         update={
             "findings": (*results.findings, *findings.about_set(bench.study), *about_run, *about_cap),
@@ -104,3 +132,12 @@ def _conditions(protocol: Protocol, evidence: Evidence, provenance: Provenance) 
         for name, own in protocol.conditions.items()
         for level in own.levels
     )
+
+
+def _disagreement(check: CrossCheckFacts | None) -> list[Finding]:
+    if check is None or check.agrees is not False:
+        return []
+    text = (
+        f"The real {check.toolkit} gives other figures than passline for the same boxes. Find out why before signing."
+    )
+    return [Finding(code="cross-check-differs", text=text)]

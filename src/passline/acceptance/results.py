@@ -49,7 +49,7 @@ class Cell(Record):
     positives that fall in no member of a group, and so count against every member."""
     units_to_settle: int | None = None
     """For an INCONCLUSIVE cell: about how many independent units in all, like these, would settle it."""
-    compared: tuple[float, float] | None = None
+    compared: tuple[float | None, float] | None = None
     """For a clause on the drop: the metric in the baseline, and now. The value is how much worse it became."""
     measure: str | None = None
     """A digest of all that defines the figure. Cells of two runs on one set compare where it is the same."""

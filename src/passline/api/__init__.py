@@ -9,9 +9,13 @@ from typing import TYPE_CHECKING, Any
 from passline.base.errors import Refusal as Refusal
 
 if TYPE_CHECKING:
+    from passline.api.adjudicating import borderline as borderline
+    from passline.api.adjudicating import revise as revise
     from passline.api.agreeing import agree as agree
     from passline.api.checking import check as check
+    from passline.api.comparing import compare as compare
     from passline.api.deriving import derive as derive
+    from passline.api.diffing import diff as diff
     from passline.api.drafting import init as init
     from passline.api.freezing import freeze as freeze
     from passline.api.keys import keygen as keygen
@@ -20,6 +24,7 @@ if TYPE_CHECKING:
     from passline.api.measuring import toolkits as toolkits
     from passline.api.monitoring import monitor as monitor
     from passline.api.planning import plan as plan
+    from passline.api.reconciling import reconcile as reconcile
     from passline.api.requirements import export_trace as export_trace
     from passline.api.requirements import import_requirements as import_requirements
     from passline.api.running import run as run
@@ -44,6 +49,11 @@ _HOMES = {
     "monitor": "api.monitoring",
     "import_requirements": "api.requirements",
     "export_trace": "api.requirements",
+    "compare": "api.comparing",
+    "reconcile": "api.reconciling",
+    "borderline": "api.adjudicating",
+    "revise": "api.adjudicating",
+    "diff": "api.diffing",
     "Reading": "tables.records",
 }
 

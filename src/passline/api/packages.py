@@ -17,7 +17,9 @@ from passline.report.manifest import Manifest
 _FILE_MANAGER_LITTER = {".DS_Store", "Thumbs.db", "desktop.ini"}
 
 
-def check_destination(folder: Path, log: PathLike | None = None) -> None:
+def check_destination(folder: Path, log: PathLike | None = None, baseline: PathLike | None = None) -> None:
+    if baseline is not None and folder.resolve() in (Path(baseline).resolve(), *Path(baseline).resolve().parents):
+        raise Refusal(f"{folder}: this is the baseline, and would be replaced. Name another folder.")
     if log is not None and folder.resolve() in Path(log).resolve().parents:
         raise Refusal(f"{log}: the log would be inside the package, which the next run replaces. Keep it elsewhere.")
     if not folder.exists():

@@ -2,15 +2,16 @@
 
 import platform
 from collections.abc import Mapping
-from dataclasses import replace
+from dataclasses import asdict, replace
 from datetime import UTC, datetime
 from pathlib import Path
 
 from passline import __version__
-from passline.acceptance.evaluation import Provenance, evaluate
+from passline.acceptance.baseline import Baseline, require_comparable
+from passline.acceptance.evaluation import Evaluation, Provenance, evaluate
 from passline.acceptance.measures.metric import Evidence
-from passline.acceptance.results import Results
-from passline.api.attempts import attempt
+from passline.acceptance.results import CrossCheckFacts, Results
+from passline.api.comparing import OUTCOMES, TALLIES, Package, compare_packages, open_package, tallies_file
 from passline.api.gathering import Given, gather
 from passline.api.inputs import PathLike
 from passline.api.packages import check_destination, write_package
@@ -19,8 +20,11 @@ from passline.base import progress
 from passline.base.errors import Refusal, refusing_os_errors
 from passline.formats.sources import Source
 from passline.report.manifest import RunRecord
+from passline.report.markdown import summary_markdown
 from passline.report.package import check_can_render, report_package
 from passline.tables.records import Reading
+
+_OBJECTS_IN_A_COMPARISON = 1_000
 
 
 @refusing_os_errors()
@@ -35,23 +39,26 @@ def run(
     conditions: Mapping[str, Mapping[str, Source]] | None = None,
     build: PathLike | bytes | None = None,
     log: PathLike | None = None,
+    baseline: PathLike | None = None,
+    cross_check: bool = False,
     results_only: bool = False,
     labels_as: Reading | None = None,
     detections_as: Reading | None = None,
 ) -> Results:
-    """Evaluate a build, and write the package to the folder `output` if one is named.
+    """Evaluate a build, and write the package to the folder `output` if one is named. A FAIL is a result, not an error.
 
     `protocol` is a YAML file, which gives a trial, or a signed agreement, which needs `build` and gives a signable
-    report. `measurements` holds each table that the protocol names, and `conditions` the detections for
-    each robustness condition, by level. `log` is the holder's attempt log.
-    With `results_only` the package has no PDF or HTML. A FAIL is a result, not an error.
+    report. `measurements` holds each table that the protocol names, and `conditions` the detections for each
+    robustness condition, by level. `log` is the holder's attempt log. `baseline` is an earlier package to compare with.
+    `cross_check` also runs the real toolkit. With `results_only` the package has no pages and no outcome table.
     """
     opened = open_protocol(protocol)
     _check_signable(opened, build, log)
     if output is not None:
-        check_destination(Path(output), log)
+        check_destination(Path(output), log, baseline)
         if not results_only:
             check_can_render()
+    earlier = None if baseline is None else open_package(Path(baseline))
     given = Given(
         test_set=test_set,
         detections=detections,
@@ -64,35 +71,16 @@ def run(
         detections_as=detections_as or Reading(),
     )
     evidence, provenance, inputs = gather(opened, given)
-    results = _evaluate_logged(opened, evidence, provenance, log)
+    evidence = _with_baseline(opened, evidence, provenance, earlier)
+    if cross_check:
+        provenance = replace(provenance, cross_check=_cross_check(evidence))
+    evaluation = _evaluate_logged(opened, evidence, provenance, log)
     if output is not None:
-        further = {"build.yaml": given.build_yaml, "agreement.pdf": opened.agreement_pdf}
         with progress.step("Writing the package"):
-            held = {name: content for name, content in further.items() if content is not None}
-            files = report_package(opened.yaml, results, _run_record(), inputs, held, pages=not results_only)
+            further = _further_files(opened, given, evaluation, earlier)
+            files = report_package(opened.yaml, evaluation.results, _run_record(), inputs, further, not results_only)
             write_package(Path(output), files)
-    return results
-
-
-def _evaluate_logged(opened: OpenProtocol, evidence: Evidence, provenance: Provenance, log: PathLike | None) -> Results:
-    if log is None:
-        return evaluate(opened.protocol, evidence, provenance)
-    with attempt(
-        Path(log),
-        protocol=opened.protocol,
-        protocol_digest=opened.digest,
-        agreement_id=opened.agreement_id,
-        test_set_digest=provenance.test_set_digest,
-        detections_digest=provenance.detections_digest,
-        table_digests={
-            **provenance.table_digests,
-            **{" ".join(at): own for at, own in provenance.condition_digests.items()},
-        },
-        declared=provenance.declared,
-    ) as entry:
-        results = evaluate(opened.protocol, evidence, replace(provenance, attempt=entry.attempt))
-        entry.finish(results)
-    return results
+    return evaluation.results
 
 
 @refusing_os_errors()
@@ -106,9 +94,16 @@ def recompute(
     frames: Source | None = None,
     measurements: Mapping[str, Source] | None = None,
     conditions: Mapping[str, Mapping[str, Source]] | None = None,
+    baseline: PathLike | None = None,
 ) -> Results:
-    """The results that these inputs give, read as the stored run declared them and under its attempt number."""
+    """The results that these inputs give, read as the stored run declared them, with its attempt and cross-check."""
     opened = replace(open_protocol(protocol_yaml), agreement_id=stored.agreement_id)
+    if stored.baseline and baseline is None:
+        raise Refusal("This run was compared with a baseline. Give that package too, with --baseline.")
+    for own in stored.conditions:
+        is_nominal = opened.protocol.conditions[own.name].nominal == own.level
+        if own.digest and not is_nominal and own.level not in map(str, (conditions or {}).get(own.name, ())):
+            raise Refusal(f"This run had more detections. Give them too, with --condition {own.name}:{own.level}=FILE.")
     declared = stored.detections.declared if stored.detections else {}
     given = Given(
         test_set=test_set,
@@ -121,7 +116,9 @@ def recompute(
         detections_as=Reading.from_declared(declared, "detections"),
     )
     evidence, provenance, _ = gather(opened, given)
-    return evaluate(opened.protocol, evidence, replace(provenance, attempt=stored.attempt))
+    evidence = _with_baseline(opened, evidence, provenance, None if baseline is None else open_package(Path(baseline)))
+    provenance = replace(provenance, attempt=stored.attempt, cross_check=stored.cross_check)
+    return evaluate(opened.protocol, evidence, provenance).results
 
 
 def _check_signable(opened: OpenProtocol, build: object, log: object) -> None:
@@ -129,6 +126,62 @@ def _check_signable(opened: OpenProtocol, build: object, log: object) -> None:
         raise Refusal("A run from an agreement needs the build record, which says what was tested. Add --build FILE.")
     if opened.agreement_id and opened.protocol.decision.attempts and log is None:
         raise Refusal("This agreement limits the attempts, so they have to be logged. Add --log FILE.")
+
+
+def _with_baseline(
+    opened: OpenProtocol, evidence: Evidence, provenance: Provenance, earlier: Package | None
+) -> Evidence:
+    if earlier is None:
+        return evidence
+    require_comparable(earlier.run, opened.protocol, provenance.test_set_digest, "The baseline and this run")
+    return replace(evidence, baseline=earlier.run)
+
+
+def _cross_check(evidence: Evidence) -> CrossCheckFacts:
+    from passline.api.cross_checking import cross_check
+
+    if evidence.bench is None:
+        raise Refusal("This protocol has no boxes, so there is no toolkit to run. Leave out --cross-check.")
+    study = evidence.bench.study
+    return CrossCheckFacts(**asdict(cross_check(study.toolkit, study.labels, evidence.bench.detections)))
+
+
+def _evaluate_logged(
+    opened: OpenProtocol, evidence: Evidence, provenance: Provenance, log: PathLike | None
+) -> Evaluation:
+    if log is None:
+        return evaluate(opened.protocol, evidence, provenance)
+    from passline.api.attempts import attempt
+
+    others = {" ".join(level): digest for level, digest in provenance.condition_digests.items()}
+    others |= {"baseline": evidence.baseline.facts().results_digest} if evidence.baseline else {}
+    with attempt(
+        Path(log),
+        protocol=opened.protocol,
+        protocol_digest=opened.digest,
+        agreement_id=opened.agreement_id,
+        test_set_digest=provenance.test_set_digest,
+        detections_digest=provenance.detections_digest,
+        table_digests={**provenance.table_digests, **others},
+        declared=provenance.declared,
+    ) as entry:
+        evaluation = evaluate(opened.protocol, evidence, replace(provenance, attempt=entry.attempt))
+        entry.finish(evaluation.results)
+    return evaluation
+
+
+def _further_files(
+    opened: OpenProtocol, given: Given, evaluation: Evaluation, earlier: Package | None
+) -> dict[str, bytes]:
+    held = {"build.yaml": given.build_yaml, "agreement.pdf": opened.agreement_pdf}
+    files = {name: content for name, content in held.items() if content is not None}
+    files[TALLIES] = tallies_file(evaluation.tallies)
+    comparison = None
+    if earlier:
+        now = Package(Baseline(opened.protocol, evaluation.results, evaluation.tallies), files.get(OUTCOMES))
+        comparison = compare_packages(earlier, now, _OBJECTS_IN_A_COMPARISON)
+        files["comparison.json"] = comparison.model_dump_json(indent=1).encode() + b"\n"
+    return files | {"summary.md": summary_markdown(opened.protocol, evaluation.results, comparison).encode()}
 
 
 def _run_record() -> RunRecord:

@@ -38,17 +38,20 @@ def verify(
     detections: "Source | None" = None,
     frames: "Source | None" = None,
     measurements: "Mapping[str, Source] | None" = None,
+    conditions: "Mapping[str, Mapping[str, Source]] | None" = None,
+    baseline: str | Path | None = None,
     time_stamp_certificates: Sequence[str | Path] = (),
     allow_uncompared_pages: bool = False,
 ) -> Verification:
     """Check a report PDF or a package folder; with `agreement`, an agreement. Read `exit_code` for the answer.
 
     It is 0 only with `agreement_id` or `trust`, taken from outside the package. With the run's data (`test_set`,
-    `detections`, `frames` and `measurements`, as for `run`), the results are computed again and compared.
+    `detections`, `frames` and the rest, as for `run`), the results are computed again and compared.
     """
     path, outside = Path(path), read_trust(agreement_id, trust)
     authorities = [certificate for file in time_stamp_certificates for certificate in _read_certificates(Path(file))]
     data = {"test_set": test_set, "detections": detections, "frames": frames, "measurements": measurements or None}
+    data |= {"conditions": conditions or None, "baseline": baseline}
     recomputing = any(given is not None for given in data.values())
     if agreement and (recomputing or path.is_dir()):
         raise Refusal(f"{path}: --agreement takes one PDF, and no test data. An agreement has no results.")

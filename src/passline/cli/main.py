@@ -11,7 +11,17 @@ import typer
 from passline import __version__
 from passline.base import progress
 from passline.base.errors import Refusal, refusing_os_errors
-from passline.cli import deriving, measuring, monitoring, planning, preparing, requirements, running, signoff
+from passline.cli import (
+    comparing,
+    deriving,
+    measuring,
+    monitoring,
+    planning,
+    preparing,
+    requirements,
+    running,
+    signoff,
+)
 from passline.cli.reading import with_reading_options
 from passline.cli.terminal import ProgressBars, complain
 
@@ -30,6 +40,7 @@ _COMMANDS: tuple[Callable[..., None], ...] = (
     measuring.toolkits,
     planning.plan,
     deriving.derive,
+    comparing.compare,
     monitoring.monitor,
     requirements.import_requirements,
     requirements.export_trace,

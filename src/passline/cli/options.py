@@ -21,6 +21,7 @@ Conditions = Annotated[
     list[str] | None,
     typer.Option("--condition", metavar="NAME:LEVEL=PATH", help="Detections under a condition. May be repeated."),
 ]
+Baseline = Annotated[Path | None, typer.Option(metavar="PACKAGE", help="An earlier run on the same set.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON, for programs.")]
 
 

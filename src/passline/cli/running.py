@@ -7,6 +7,7 @@ import typer
 
 from passline import api
 from passline.cli import options
+from passline.cli.comparing import show_comparison
 from passline.cli.terminal import say, show_table
 
 if TYPE_CHECKING:
@@ -25,6 +26,8 @@ def run(
     conditions: options.Conditions = None,
     build: Annotated[Path | None, typer.Option(metavar="FILE", help="The build record: model and frames.")] = None,
     log: Annotated[Path | None, typer.Option(metavar="FILE", help="The holder's log of attempts.")] = None,
+    baseline: options.Baseline = None,
+    cross_check: Annotated[bool, typer.Option("--cross-check", help="Also run the real toolkit.")] = False,
     results_only: Annotated[bool, typer.Option("--results-only", help="Write no PDF or HTML.")] = False,
     labels_as: Any = None,
     detections_as: Any = None,
@@ -40,11 +43,20 @@ def run(
         conditions=options.files_by_level(conditions),
         build=build,
         log=log,
+        baseline=baseline,
+        cross_check=cross_check,
         results_only=results_only,
         labels_as=labels_as,
         detections_as=detections_as,
     )
     _show_cells(results)
+    if baseline:
+        from passline.analysis.comparison import Comparison
+
+        show_comparison(Comparison.model_validate_json((output / "comparison.json").read_bytes()))
+    if check := results.cross_check:
+        outcome = "the same figures" if check.agrees else "other figures"
+        say(f"Cross-check with {check.toolkit}: {check.reason or outcome}")
     for point in results.operating_points:
         if point.solved_for:
             say(f"Operating point '{point.name}': {point.reason or f'deploy a threshold of {point.score!r}'}")

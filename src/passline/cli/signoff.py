@@ -112,6 +112,8 @@ def verify(
     detections: options.Detections = None,
     frames: options.Frames = None,
     measurements: options.Measurements = None,
+    conditions: options.Conditions = None,
+    baseline: options.Baseline = None,
 ) -> None:
     """Check a signed report, offline. With the run's data, also compute its results again.
 
@@ -128,6 +130,8 @@ def verify(
         detections=detections,
         frames=frames,
         measurements=options.named_files(measurements, "--measurements"),
+        conditions=options.files_by_level(conditions),
+        baseline=baseline,
         time_stamp_certificates=time_stamp_certificate or (),
         allow_uncompared_pages=allow_uncompared_pages,
     )

@@ -50,7 +50,7 @@ class Groups:
     of_unit: Ints
     count: int
 
-    def totals(self, of_units: Ints) -> Floats:
+    def totals(self, of_units: Ints | Floats) -> Floats:
         return np.bincount(self.of_unit, of_units, self.count).astype(np.float64)
 
 
@@ -61,8 +61,13 @@ def group_units(rankings: Sequence[Ranking], frames: Ints | None = None) -> Grou
     for number, ranking in enumerate(rankings):
         content += np.bincount(ranking.unit, np.sqrt(np.arange(ranking.unit.size) + (number + 1) * math.e), units)
         content += ranking.objects * math.sqrt(number + math.e / 2)
+    return groups_in_order(np.argsort(content, kind="stable"))
+
+
+def groups_in_order(order: Ints) -> Groups:
+    units = order.size
     place = np.empty(units, np.int32)
-    place[np.argsort(content, kind="stable")] = np.arange(units)
+    place[order] = np.arange(units)
     if units <= _MOST_GROUPS:
         return Groups(place, units)
     return Groups(np.random.RandomState(_SEED).randint(_MOST_GROUPS, size=units, dtype=np.int32)[place], _MOST_GROUPS)

@@ -6,7 +6,7 @@ from fractions import Fraction
 
 import numpy as np
 
-from passline.acceptance.baseline import Baseline, Tally
+from passline.acceptance.baseline import Baseline
 from passline.acceptance.bench import Bench
 from passline.acceptance.measurements import Table
 from passline.acceptance.results import BoundKind, Series
@@ -17,6 +17,7 @@ from passline.base.arrays import NO_ROW, Floats, Ints
 from passline.base.errors import Refusal
 from passline.matching.outcomes import Outcomes
 from passline.metrics.bounds import Bounds, count_bounds, proportion_bounds
+from passline.metrics.paired import Tally
 from passline.metrics.sample_size import units_to_settle_count, units_to_settle_proportion
 from passline.protocol.schema import Clause, Protocol
 
@@ -140,6 +141,7 @@ class Estimate:
     ratio: tuple[int, int] | None = None
     curve: Series | None = None
     tally: Tally | None = None
+    compared: tuple[float | None, float] | None = None
     units_to_settle: Callable[[float], int | None] = lambda limit: None
 
 

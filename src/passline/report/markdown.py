@@ -1,0 +1,106 @@
+"""A run, and its comparison with a baseline, as Markdown for a merge request."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from passline.acceptance.results import BaselineFacts, Results
+from passline.analysis.comparison import CellChange, Comparison, ObjectChange
+from passline.base.errors import counted
+from passline.protocol.schema import Protocol
+from passline.report.wording import bounds_text, capital, figure, limit_text, printable, report_id, rounded
+
+_MOST_ROWS = 30
+_MOST_OBJECTS = 10
+_ORDER = ("worse", "higher", "lower", "undefined", "no bound", "better", "within chance", "same")
+
+
+def summary_markdown(protocol: Protocol, results: Results, comparison: Comparison | None) -> str:
+    cells = [(clause, cell) for clause in results.clauses for cell in clause.cells]
+    cells.sort(key=lambda own: (own[0].informative, ("FAIL", "INCONCLUSIVE", "PASS").index(own[1].verdict)))
+    rows = [
+        (
+            f"({cell.verdict.lower()})" if clause.informative else cell.verdict,
+            clause.id,
+            _subject(clause.quantity, cell.where),
+            figure(cell.value, clause),
+            bounds_text(clause, cell),
+            limit_text(clause),
+        )
+        for clause, cell in cells
+    ]
+    about = f"Protocol {protocol.id}, revision {protocol.revision}. Report {report_id(results)}."
+    lines = [f"## {results.verdict}: {_text(protocol.title)}", "", _text(about + " A trial." * results.trial), ""]
+    lines += [line for own in results.blockers[:_MOST_ROWS] for line in (f"- Blocks a PASS: {_text(own.text)}", "")]
+    lines += _table(("Verdict", "Clause", "Measure", "Value", "Bounds", "Limit"), rows, "clauses.csv")
+    return "\n".join(lines) + "\n" + (f"\n{comparison_markdown(comparison)}" if comparison else "")
+
+
+def comparison_markdown(comparison: Comparison) -> str:
+    lines = ["### Change from the baseline", "", *(_text(line) for line in overview(comparison)), ""]
+    changed = [own for own in in_order(comparison) if own.direction != "same"]
+    if changed:
+        lines += [*_table(CHANGE_HEADINGS, list(map(change_row, changed)), "`passline compare --json`"), ""]
+    if objects := comparison.objects:
+        lines += [f"- Newly missed: {_text(object_text(own))}" for own in objects.newly_missed[:_MOST_OBJECTS]]
+    return "\n".join(lines).rstrip() + "\n"
+
+
+CHANGE_HEADINGS = ("Clause", "Measure", "Before", "After", "Change", "Bounds", "Reading")
+
+
+def in_order(comparison: Comparison) -> list[CellChange]:
+    return sorted(comparison.cells, key=lambda own: _ORDER.index(own.direction))
+
+
+def change_row(own: CellChange) -> tuple[str, ...]:
+    bounds = "" if own.lower is None else f"{_signed(own.lower, own)} to {_signed(own.upper, own)}"
+    verdicts = "" if len(set(own.verdicts)) == 1 else f"; {own.verdicts[0]} became {own.verdicts[1]}"
+    before, after = rounded(own.before, own.is_share), rounded(own.after, own.is_share)
+    change = _signed(own.change, own) + " points" * bool(own.is_share and own.change)
+    return own.clause, _subject(own.quantity, own.where), before, after, change, bounds, own.direction + verdicts
+
+
+def overview(comparison: Comparison) -> Iterator[str]:
+    yield f"From {_run(comparison.before)} to {_run(comparison.after)}."
+    sizes = {way: sum(own.direction == way for own in comparison.cells) for way in _ORDER}
+    readings = ", ".join(f"{size} {way}" for way, size in sizes.items() if size)
+    risk = f"{comparison.risk * 100:.3g}%"
+    yield f"Of {counted(len(comparison.cells), 'cell')}: {readings}. Each bound has a risk of {risk}."
+    if comparison.cells_not_shared:
+        yield f"Not compared: {counted(comparison.cells_not_shared, 'cell')} that only one of the protocols has."
+    for name, (before, after) in comparison.thresholds.items():
+        if before != after:
+            yield f"The threshold of '{name}' moved from {before} to {after}."
+    if objects := comparison.objects:
+        yield f"Newly missed: {counted(objects.missed_in_all, 'object')}. Newly found: {objects.found_in_all:,}."
+    else:
+        yield "Objects are not listed: that needs full packages on both sides, made without --results-only."
+
+
+def object_text(own: ObjectChange) -> str:
+    label = f" {own.label_id}" if own.label_id else ""
+    return f"{own.name}{label} in frame {own.frame}, at '{own.point}'" + (f" ({own.cause})" if own.cause else "")
+
+
+def _run(facts: BaselineFacts) -> str:
+    return f"{facts.build or 'run'} {facts.results_digest.removeprefix('sha256:')[:12].upper()} ({facts.verdict})"
+
+
+def _signed(value: float | None, own: CellChange) -> str:
+    return ("+" if value and value > 0 else "") + rounded(value, own.is_share).removesuffix("%")
+
+
+def _subject(quantity: str, where: dict[str, str]) -> str:
+    return capital("; ".join([quantity, *(f"{group}: {member}" for group, member in where.items())]))
+
+
+def _table(headings: Sequence[str], rows: Sequence[Sequence[str]], rest_in: str) -> list[str]:
+    lines = [f"| {' | '.join(map(_text, row))} |" for row in (headings, *rows[:_MOST_ROWS])]
+    lines.insert(1, "|---" * len(headings) + "|")
+    return lines + (["", f"{len(rows) - _MOST_ROWS:,} more rows are in {rest_in}."] if rows[_MOST_ROWS:] else [])
+
+
+def _text(text: str) -> str:
+    """No markup, link, picture, mention or quick action can come out of users' text."""
+    escaped = re.sub(r"[\\`*_\[\]<>|~&$!]", r"\\\g<0>", " ".join(printable(text).split()))
+    return re.sub(r"[@#]|:(?=/)|(?<=www)\.", "\\g<0>\u2060", escaped)
