@@ -37,6 +37,7 @@ def make_records(seed, count=300):
             "id": 2**53 + 2 * row + 1 if "huge" in odd else row,
             "bbox": [rng.choice((rng.randrange(99), rng.uniform(-9, 2000), 1e-7)) for _ in range(4)],
             "score": rng.random(),
+            "name": rng.choice(("", "a\0b")) if "text" in odd else rng.choice(TEXTS),
             "range": math.nan if "nan" in odd else row + 0.5,
         }
         if "gaps" in odd:
