@@ -123,7 +123,7 @@ def test_side_by_side_reads_the_files_once(files, monkeypatch):
             sources, name, lambda source, *rest, reader=reader: read.append(source) or reader(source, *rest)
         )
     assert len(metrics_by_toolkit(*files)) > 10
-    assert tuple(read) == files
+    assert sorted(read) == sorted(files)
 
 
 @pytest.mark.parametrize(

@@ -5,11 +5,13 @@ from dataclasses import replace
 
 from passline.acceptance.plausibility import check_fit
 from passline.api.inputs import open_labels
+from passline.base.compiled import side_by_side, start_kernels
 from passline.base.errors import Refusal, choices, refusing_os_errors
 from passline.formats import sources
 from passline.formats.sources import Source
 from passline.metrics.integration import INTEGRATIONS
 from passline.tables.building import build_detections
+from passline.tables.model import Labels
 from passline.tables.records import Reading
 from passline.toolkits.registry import behaviours, find_toolkit
 from passline.toolkits.toolkit import Behaviour, Figures, Toolkit
@@ -64,10 +66,14 @@ def _measure(
     if integration is not None and integration not in INTEGRATIONS:
         raise Refusal(f"'{integration}' is not an integration method. {choices(integration, INTEGRATIONS)}")
     wanted = {"file_name", "width", "height", *(name for own in chosen for name in own.label_attributes)}
-    truth = open_labels(labels, frames, labels_as, wanted).labels
-    records = sources.read_detections(
-        detections, reading, {name for own in chosen for name in own.detection_attributes}
-    )
+    attributes = {name for own in chosen for name in own.detection_attributes}
+
+    def prepare() -> Labels:
+        opened = open_labels(labels, frames, labels_as, wanted)
+        start_kernels()
+        return opened.labels
+
+    truth, records = side_by_side(prepare, lambda: sources.read_detections(detections, reading, attributes))
     found = build_detections(records, truth, reading)
     doubts = [doubt.text for doubt in check_fit(truth, found, reading.box_layout or records.layout)]
     del records

@@ -1,15 +1,17 @@
 """COCO box evaluation, as pycocotools does it with its default parameters, and as its faster copies do."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from passline.base.arrays import Bits, Floats, Mask
+from passline.base.arrays import NO_ROW, Bits, Floats, Ints, Mask
+from passline.base.compiled import kernel
 from passline.base.errors import counted
 from passline.geometry.rectangles import IOU
 from passline.matching.greedy import Greedy
-from passline.metrics.curves import curve_in_lane
+from passline.matching.ordering import gather
+from passline.metrics.curves import average_precisions
 from passline.metrics.integration import INTEGRATIONS, Integration
 from passline.tables.model import Detections, Labels, Objects
 from passline.toolkits.summaries import FLAGS, RankedClass, match, mean
@@ -19,6 +21,12 @@ CAP = 100
 _CAPS = (1, 10, CAP)
 _SIZES = {"": (0, 1e10), "s": (0, 32**2), "m": (32**2, 96**2), "l": (96**2, 1e10)}
 _TEN_LANES = (1 << 10) - 1
+_SIZE_LIMITS = np.array(list(_SIZES.values()))
+_LANES_OF_SIZES = np.array(
+    [sum(_TEN_LANES << 10 * at for at in range(len(_SIZES)) if sizes >> at & 1) for sizes in range(1 << len(_SIZES))],
+    np.uint64,
+)
+"""For each set of size ranges, given as one bit a range."""
 
 _VERSIONS = {
     "pycocotools": ("2.0.8", "2.0.9", "2.0.10", "2.0.11"),
@@ -91,19 +99,16 @@ class _ClassFigures:
 
 def _summarise(toolkit: Toolkit, labels: Labels, detections: Detections, integration: Integration) -> Figures:
     objects = labels.objects
-    matching = match(toolkit, labels, detections, copies=len(_SIZES), ignored=_outside_sizes(label_areas(objects)))
-    area = detections.box[:, 2] * detections.box[:, 3]
-    counts_in = {size: (matching.lanes.ignored >> np.uint64(at * 10)) & 1 == 0 for at, size in enumerate(_SIZES)}
-    totals = {
-        size: np.bincount(objects.category[counts], minlength=len(detections.classes))
-        for size, counts in counts_in.items()
-    }
+    label_sizes = _sizes_missed(label_areas(objects))
+    sizes = _sizes_missed(detections.box[:, 2] * detections.box[:, 3])
+    matching = match(toolkit, labels, detections, copies=len(_SIZES), ignored=gather(_LANES_OF_SIZES, label_sizes))
+    matching = replace(matching, shards=[])  # Their memory is needed for the ranking.
+    counted_class = np.where(matching.roles.set_aside, NO_ROW, objects.category)
+    totals = _labels_by_size(counted_class, label_sizes, np.zeros((len(detections.classes), len(_SIZES)), np.int64))
 
     def measure(ranked: RankedClass) -> _ClassFigures:
-        sizes = {size: int(total[ranked.category]) for size, total in totals.items()}
-        false = ranked.false & ~_outside_sizes(area[ranked.rows])
-        ap, recall = _by_size(toolkit, integration, ranked.hit, false, sizes)
-        return _ClassFigures(ap, recall | _recall_by_cap(ranked, sizes[""]))
+        _clear_other_sizes(ranked.false, ranked.rows, sizes)
+        return _class_figures(ranked, totals[ranked.category], integration)
 
     classes, remarks = matching.each_class(measure)
     stats = _twelve_statistics(classes)
@@ -112,29 +117,47 @@ def _summarise(toolkit: Toolkit, labels: Labels, detections: Detections, integra
     return matching.figures(integration, remarks, stats, per_class, map50=stats["AP50"], map50_95=stats["AP"])
 
 
-def _outside_sizes(area: Floats) -> Bits:
-    """The lanes of each size range that the area is outside of. Ranges include both ends."""
-    lanes = np.zeros(area.size, np.uint64)
-    for at, (low, high) in enumerate(_SIZES.values()):
-        lanes |= ((area < low) | (area > high)) * np.uint64(_TEN_LANES << (at * 10))
-    return lanes
-
-
-def _by_size(
-    toolkit: Toolkit, integration: Integration, hit: Bits, false: Bits, objects: dict[str, int]
-) -> tuple[dict[str, list[float]], dict[str, float]]:
-    ap, recall = {}, {}
-    for at, (size, total) in enumerate(objects.items()):
+def _class_figures(ranked: RankedClass, totals: Ints, integration: Integration) -> _ClassFigures:
+    """`totals` has its labels in each size range."""
+    areas, hits = average_precisions(ranked.hit, ranked.false, totals.repeat(10), integration)
+    ap, recall = {}, _recall_by_cap(ranked, int(totals[0]))
+    for at, (size, total) in enumerate(zip(_SIZES, totals.tolist(), strict=True)):
         if total:
-            curves = [curve_in_lane(hit, false, at * 10 + lane, total) for lane in range(10)]
-            ap[size] = [toolkit.average_precision(curve, integration) or 0.0 for curve in curves]
-            recall[size] = sum(curve.false_before.size for curve in curves) / (10 * total)
-    return ap, recall
+            lanes = slice(10 * at, 10 * at + 10)
+            ap[size], recall[size] = areas[lanes].tolist(), int(hits[lanes].sum()) / (10 * total)
+    return _ClassFigures(ap, recall)
+
+
+@kernel
+def _sizes_missed(area: Floats) -> Ints:
+    """A bit for each size range that the area is outside of. Ranges include both ends."""
+    missed = np.empty(area.size, np.int8)
+    for row in range(area.size):
+        bits = 0
+        for at in range(len(_SIZE_LIMITS)):
+            bits |= ((area[row] < _SIZE_LIMITS[at, 0]) | (area[row] > _SIZE_LIMITS[at, 1])) << at
+        missed[row] = bits
+    return missed
+
+
+@kernel
+def _clear_other_sizes(false: Bits, rows: Ints, missed: Ints) -> None:
+    """An unmatched detection is a false positive only in the size ranges that it is in."""
+    for at in range(rows.size):
+        false[at] &= ~_LANES_OF_SIZES[missed[rows[at]]]
+
+
+@kernel
+def _labels_by_size(category: Ints, missed: Ints, totals: Ints) -> Ints:
+    for row in range(category.size):
+        for at in range(totals.shape[1] if category[row] != NO_ROW else 0):
+            totals[category[row], at] += ~missed[row] >> at & 1
+    return totals
 
 
 def _recall_by_cap(ranked: RankedClass, objects: int) -> dict[str, float]:
-    hits = np.bincount(ranked.place, np.bitwise_count(ranked.hit & np.uint64(_TEN_LANES)))
-    return {str(cap): float(hits[:cap].sum()) / (10 * objects) for cap in _CAPS if objects}
+    hits = np.bitwise_count(ranked.hit.astype(np.uint16) & _TEN_LANES)
+    return {str(cap): int((hits * (ranked.place < cap)).sum()) / (10 * objects) for cap in _CAPS if objects}
 
 
 def _average_precisions(classes: list[_ClassFigures]) -> dict[str, float | None]:

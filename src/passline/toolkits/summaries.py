@@ -3,16 +3,17 @@
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TypeAlias, TypeVar
 
 import numpy as np
 
 from passline.base.arrays import Bits, Floats, Ints, Mask
-from passline.base.compiled import in_threads
+from passline.base.compiled import in_threads, kernel
 from passline.base.errors import counted
 from passline.matching.candidates import Contest, Shard, find_candidates
 from passline.matching.greedy import Assignment, Lanes, assign
-from passline.matching.ordering import places_in_class
+from passline.matching.ordering import gather, places_in_class
 from passline.metrics.curves import Curve, curve_in_lane
 from passline.metrics.integration import Integration
 from passline.tables.model import Detections, Labels, Objects
@@ -35,9 +36,13 @@ class RankedClass:
     rows: Ints
     place: Ints
     """How many of its frame and class come before it."""
-    score: Floats
     hit: Bits
     false: Bits
+    score_of_row: Floats
+
+    @cached_property
+    def score(self) -> Floats:
+        return gather(self.score_of_row, self.rows)
 
     def curve(self, lane: int) -> Curve:
         return curve_in_lane(self.hit, self.false, lane, self.objects)
@@ -70,24 +75,30 @@ class Matching:
     def each_class(self, measure: Callable[[RankedClass], Result]) -> tuple[list[Result], Remarks]:
         contest, matched, cap = self.contest, self.assignment, self.toolkit.cap
         rows = matched.detections
-        places = places_in_class(contest.detection_frame[rows], contest.detection_class[rows], contest.classes)
+        places = places_in_class(
+            gather(contest.detection_frame, rows), gather(contest.detection_class, rows), contest.classes
+        )
         orders = self.toolkit.rank_classes(contest, rows)
         totals = np.bincount(contest.object_class[~self.roles.set_aside], minlength=contest.classes)
 
         def measured(category: int) -> tuple[Result, int, bool]:
-            order = orders[category]
-            kept = order if cap is None else order[places[order] < cap]
-            hit, own = matched.hit[kept], rows[kept]
+            kept = order = orders[category]
+            place = gather(places, order)
+            if cap is not None and place.max(initial=0) >= cap:
+                kept, place = order[place < cap], place[place < cap]
+            hit, false = gather(matched.hit, kept), gather(matched.absorbed, kept)
+            false |= hit
             ranked = RankedClass(
                 category=category,
                 objects=int(totals[category]),
-                rows=own,
-                place=places[kept],
-                score=contest.score[own],
+                rows=gather(rows, kept),
+                place=place,
                 hit=hit,
-                false=~(hit | matched.absorbed[kept]),
+                false=np.invert(false, out=false),
+                score_of_row=contest.score,
             )
-            return measure(ranked), order.size - kept.size, _order_matters(ranked)
+            tied = ranked.objects > 0 and _order_matters(ranked.rows, hit, false, contest.score)
+            return measure(ranked), order.size - kept.size, tied
 
         results = in_threads(measured, range(contest.classes))
         remarks = self._remarks(sum(cut for _, cut, _ in results), any(tied for _, _, tied in results))
@@ -205,7 +216,9 @@ def distinct(names: Iterable[str]) -> list[str]:
     return [name if seen.setdefault(name, at) == at else f"{name} ({at + 1})" for at, name in enumerate(names)]
 
 
-def _order_matters(ranked: RankedClass) -> bool:
-    tied = np.flatnonzero(ranked.score[1:] == ranked.score[:-1])
-    hit, false = ranked.hit, ranked.false
-    return bool(ranked.objects and (hit[tied] & false[tied + 1] | false[tied] & hit[tied + 1]).any())
+@kernel
+def _order_matters(rows: Ints, hit: Bits, false: Bits, score: Floats) -> bool:
+    for at in range(rows.size - 1):
+        if hit[at] & false[at + 1] | false[at] & hit[at + 1] and score[rows[at]] == score[rows[at + 1]]:
+            return True
+    return False

@@ -10,7 +10,7 @@ from passline.base.compiled import in_threads
 from passline.geometry.measure import Measure
 from passline.matching.candidates import Contest
 from passline.matching.greedy import Greedy
-from passline.matching.ordering import falling_order, group_rows
+from passline.matching.ordering import falling_order, gather, group_rows
 from passline.metrics.curves import Curve
 from passline.metrics.integration import Integration
 from passline.tables.model import Detections, Labels, Objects
@@ -106,11 +106,13 @@ class Toolkit:
 
     def rank_classes(self, contest: Contest, rows: Ints) -> list[Ints]:
         """For each class, positions in `rows` (an assignment's detections) in the order in which curves take them."""
-        positions, starts = group_rows(contest.detection_class[rows], contest.classes)
+        positions, starts = group_rows(gather(contest.detection_class, rows), contest.classes)
 
         def rank(category: int) -> Ints:
             own = positions[starts[category] : starts[category + 1]]
-            own = own[np.argsort(rows[own], kind="stable")] if self.ties_by_file_order else own
-            return own[falling_order(contest.score[rows[own]])]
+            if self.ties_by_file_order:
+                own[:] = gather(own, np.argsort(gather(rows, own), kind="stable"))
+            own[:] = gather(own, falling_order(gather(contest.score, gather(rows, own))))
+            return own
 
         return in_threads(rank, range(contest.classes))
