@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from itertools import chain
 
 import msgspec
 import numpy as np
@@ -10,16 +9,17 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from passline.base.errors import Refusal, counted, shorten, some_of
+from passline.formats.documents import unnested
 from passline.formats.files import Files, open_files
+from passline.formats.frame_tables import join_frame_table
 from passline.formats.registry import Request
 from passline.formats.spatial import nuscenes_boxes as shared
 from passline.formats.spatial.documents import decode, read_document
 from passline.formats.spatial.nuscenes_boxes import RACK, Placed, Quaternion, Triple, values, vectors
 from passline.formats.spatial.nuscenes_tables import read_tables
 from passline.tables.building import build_frames, build_labels
-from passline.tables.columns import attributes_from, take_all
+from passline.tables.columns import attributes_from
 from passline.tables.cuboids import POSE
-from passline.tables.joining import find_names
 from passline.tables.model import Frames, Labels
 from passline.tables.records import Listing, Records, first_where
 
@@ -56,14 +56,8 @@ def read_labels(files: Files, request: Request) -> Labels:
         frames = _frames_of(samples, source)
         for token, sample in samples.items():
             boxes[token] += [_Box(own.translation, own.size, own.rotation, RACK) for own in sample.bicycle_racks or ()]
-    elif (table := request.frames) and table.columns.keys() >= set(POSE):
-        rows = max(
-            (find_names(tokens, [column]) for column in table.columns.values()), key=lambda own: (own >= 0).sum()
-        )
-        if (row := first_where(rows < 0)) is not None:
-            raise Refusal(f"{table.source}: there is no row for sample {tokens[row]}. Add a row for every sample.")
-        poses = take_all(attributes_from({name: table.columns[name] for name in POSE}), rows)
-        frames = build_frames(tokens, poses, source, lambda row: source)
+    elif request.frames is not None:
+        frames = join_frame_table(build_frames(tokens, {}, source, lambda row: source), request.frames)
     else:
         raise Refusal(
             f"{source}: these boxes are in world coordinates, and the vehicle's poses are missing. Give the folder of "
@@ -132,8 +126,7 @@ def _frames_of(samples: Mapping[str, _Sample], source: str) -> Frames:
 
 
 def _records(by_sample: Mapping[str, list[_Box]], source: str) -> Records:
-    boxes = list(chain.from_iterable(by_sample.values()))
-    sample = np.repeat(np.arange(len(by_sample)), np.fromiter(map(len, by_sample.values()), np.int64))
+    boxes, sample = unnested(list(by_sample.values()))
     frame = pa.array(by_sample, pa.string()).take(sample)
 
     def locate(row: int) -> str:

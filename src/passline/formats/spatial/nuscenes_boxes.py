@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from itertools import chain
-from operator import attrgetter
 
 import msgspec
 import numpy as np
@@ -11,6 +10,7 @@ import pyarrow.compute as pc
 
 from passline.base.arrays import Floats
 from passline.base.errors import Refusal
+from passline.formats.documents import each
 from passline.tables.columns import Arrow
 from passline.tables.cuboids import POSE
 from passline.tables.records import Locate, first_where
@@ -29,12 +29,12 @@ class Placed(msgspec.Struct, gc=False):
 
 
 def values(records: Sequence[object], field: str) -> Arrow:
-    return pa.array(list(map(attrgetter(field), records)))
+    return pa.array(each(records, field))
 
 
 def vectors(records: Sequence[object], field: str, size: int) -> Floats:
     """None becomes NaN."""
-    return np.fromiter(chain.from_iterable(map(attrgetter(field), records)), float).reshape(-1, size)
+    return np.fromiter(chain.from_iterable(each(records, field)), float).reshape(-1, size)
 
 
 def angles(rotation: Floats, locate: Locate) -> tuple[Floats, Floats, Floats]:

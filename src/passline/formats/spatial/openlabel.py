@@ -18,7 +18,6 @@ from passline.formats.spatial.openlabel_model import Cuboid, Document, Frame, In
 from passline.formats.spatial.openlabel_systems import to_vehicle, upright_cuboids
 from passline.tables.building import build_frames, build_labels
 from passline.tables.columns import Arrow, Column, attributes_from, fold
-from passline.tables.joining import frame_rows
 from passline.tables.model import Labels
 from passline.tables.records import Listing, Records, first_where
 
@@ -162,12 +161,7 @@ def read_labels(files: Files, request: Request) -> Labels:
     listing, boxes = _read(files)
     frames = build_frames(listing.frames, listing.attributes, files.source, lambda row: files.source)
     crowd = np.array([fold(box.category) == "dontcare" for box in boxes], bool)
-    records = replace(_records(boxes, files.source), crowd=crowd)
-    labels = build_labels(frames, records)
-    flat = np.array([box.rectangle is not None for box in boxes], bool)[
-        np.argsort(frame_rows(records, frames), kind="stable")
-    ]
-    return replace(labels, objects=replace(labels.objects, box=np.where(flat[:, None], labels.objects.box, np.nan)))
+    return build_labels(frames, replace(_records(boxes, files.source), crowd=crowd))
 
 
 def read_detections(files: Files, request: Request) -> Records:
@@ -196,6 +190,7 @@ def _records(boxes: Sequence[_Box], source: str) -> Records:
         rows, values, placements = zip(*solid, strict=True)
         cuboid = np.full((len(boxes), 7), np.nan)
         cuboid[list(rows)] = upright_cuboids(values, np.array(placements), lambda at: boxes[rows[at]].where)
+    # Among rectangles, a cuboid without one gets an empty one, which overlaps nothing.
     rectangles = np.array([box.rectangle.val if box.rectangle else (0, 0, 0, 0) for box in boxes], float).reshape(-1, 4)
     return Records(
         source=source,

@@ -183,7 +183,7 @@ def _synced(objects: Objects) -> Floats:
 
 
 def _in_view(objects: Objects) -> Mask:
-    seen: Mask = (points_in(objects) != 0) & (numbers_of(objects, _TOP_POINTS) != 0)
+    seen: Mask = (numbers_of(objects, _TOP_POINTS) if _TOP_POINTS in objects.attributes else points_in(objects)) != 0
     return seen & objects.attributes[_CAMERA].present() if _CAMERA in objects.attributes else seen
 
 
