@@ -161,3 +161,15 @@ def test_freeze_prints_its_digest_last_and_check_reads_clauses_back(tmp_path, ca
 def test_help_loads_nothing_heavy():
     script = "import sys, passline.cli.main; print({'numpy', 'pydantic', 'rich', 'weasyprint'} & sys.modules.keys())"
     assert subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout.strip() == "set()"
+
+
+def test_the_cross_check_states_both_values_and_a_difference_blocks_a_pass(monkeypatch):
+    from pycocotools.cocoeval import COCOeval
+
+    labels, detections = random_scene(random.Random(2))
+    rules = protocol(clause(at_least="10%"), other_classes="out-of-scope")
+    results = run(rules, labels, detections, cross_check=True)
+    assert (results.verdict, results.cross_check.agrees) == ("PASS", True)
+    assert results.cross_check.theirs["AP"] == pytest.approx(results.cross_check.ours["AP"])
+    monkeypatch.setattr(COCOeval, "summarize", lambda self: setattr(self, "stats", [0.5] * 12))
+    assert run(rules, labels, detections, cross_check=True).verdict == "INCONCLUSIVE"

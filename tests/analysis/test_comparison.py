@@ -1,0 +1,160 @@
+import json
+import random
+import re
+
+import numpy as np
+import pytest
+from support import A, B, cells, clause, coco, command, detection, label, protocol, refused, run
+
+from passline import api
+from passline.metrics.paired import Tally, change_bounds
+
+FRAMES = 400
+LABELS = coco(FRAMES, [label(frame) for frame in range(1, FRAMES + 1)])
+RULES = protocol(clause(), clause("precision"), clause("ap"), rule="confidence-bound")
+
+
+def finding(frames):
+    return [detection(frame, [1, 0, 10, 10]) for frame in frames]
+
+
+@pytest.fixture
+def package(tmp_path):
+    def make(name, detections, rules=RULES, labels=LABELS, results_only=True, **options):
+        run(rules, labels, detections, output=tmp_path / name, results_only=results_only, **options)
+        return tmp_path / name
+
+    return make
+
+
+def test_a_build_against_itself_shows_no_change(package):
+    same = package("a", finding(range(1, 301)), results_only=False)
+    comparison = api.compare(same, same)
+    assert [(own.change, own.direction) for own in comparison.cells] == [(0, "same")] * 3
+    assert (comparison.objects.missed_in_all, comparison.objects.found_in_all) == (0, 0)
+    # With nothing changed, the bound is that of 400 clean trials.
+    assert comparison.cells[0].upper == pytest.approx(1 - 0.05 ** (1 / FRAMES), rel=0.1)
+
+
+def test_pairing_shows_a_drop_that_the_separate_bounds_hide(package):
+    before = package("a", finding(range(1, 301)), results_only=False)
+    after = package("b", finding(range(16, 302)), results_only=False)
+    comparison = api.compare(before, after)
+    old, new = (json.loads((own / "results.json").read_text())["clauses"][0]["cells"][0] for own in (before, after))
+    assert new["upper"] > old["lower"]
+    assert (comparison.cells[0].change, comparison.cells[0].direction) == (-14 / FRAMES, "worse")
+    assert [own.frame for own in comparison.objects.newly_missed] == [str(frame) for frame in range(1, 16)]
+    assert [own.frame for own in comparison.objects.newly_found] == ["301"]
+    assert api.compare(after, before).cells[0].direction == "better"
+
+
+def test_cells_pair_by_what_they_measure_not_by_name(package):
+    before = package("a", finding(range(1, 301)))
+    other = protocol(clause("precision", at_least="1%"), clause("false_reject_rate", at_most="5%"))
+    comparison = api.compare(before, package("b", finding(range(1, 11)), other))
+    assert ([(own.clause, own.before) for own in comparison.cells], comparison.cells_not_shared) == ([("C1", 1)], 3)
+    assert comparison.objects is None
+
+
+def test_packages_on_other_terms_are_not_compared(package):
+    before = package("a", finding([1]))
+    other = protocol(classes={"person": {"iou": 0.6}}, operating_points={"deployed": {"score": 0.4}})
+    after = package("b", finding([1]), other, coco(1, [label(1)]))
+    words = ("the test set", "class person: {iou: 0.5} against {iou: 0.6}", "operating point 'deployed'")
+    with refused(*words):
+        api.compare(before, after)
+    with refused(*words):
+        run(other, coco(1, [label(1)]), finding([1]), baseline=before)
+
+
+def test_a_changed_package_is_no_baseline(package):
+    before = package("a", finding(range(1, 301)))
+    (before / "tallies.parquet").write_bytes((package("b", finding([1])) / "tallies.parquet").read_bytes())
+    with refused("tallies.parquet", "changed after the run"):
+        api.compare(before, before)
+
+
+def test_the_baseline_is_never_replaced(package):
+    before = package("a", finding([1]))
+    with refused("this is the baseline"):
+        package("a", finding([2]), baseline=before)
+
+
+@pytest.mark.parametrize(("lost", "verdict"), [(0, "PASS"), (7, "INCONCLUSIVE"), (30, "FAIL")])
+def test_a_clause_on_the_drop(package, lost, verdict):
+    rules = protocol(clause(drop=True, at_most="2%"), rule="confidence-bound")
+    results = run(rules, LABELS, finding(range(1 + lost, 301)), baseline=package("a", finding(range(1, 301))))
+    cell = cells(results)[0]
+    assert (cell.value, cell.compared, results.verdict) == (lost / FRAMES, (0.75, (300 - lost) / FRAMES), verdict)
+
+
+@pytest.mark.parametrize(("lost", "verdict"), [(1, "PASS"), (2, "FAIL")])
+def test_a_drop_exactly_at_the_limit_meets_it_as_measured(package, lost, verdict):
+    labels = coco(3, [label(1), label(2), label(3)] + [label(1, B)] * 7)
+    rules = protocol(clause(drop=True, at_most="10%"))
+    before = package("a", finding([1, 2, 3]), rules, labels)
+    assert run(rules, labels, finding(range(1 + lost, 4)), baseline=before).verdict == verdict
+
+
+def test_more_false_positives_are_a_worsening(package):
+    rules = protocol(clause("false_positives_per_frame", drop=True, at_most=0.05, burst=1), rule="confidence-bound")
+    before = package("a", finding(range(1, 301)), rules)
+    strays = [detection(frame, B) for frame in range(1, 101)]
+    assert run(rules, LABELS, finding(range(1, 301)) + strays, baseline=before).verdict == "FAIL"
+    assert run(rules, LABELS, finding(range(1, 301)), baseline=before).verdict == "PASS"
+
+
+def test_without_its_baseline_a_drop_clause_cannot_pass(package):
+    rules = protocol(clause(drop=True, at_most="50%"))
+    assert run(rules, LABELS, finding([1])).verdict == "INCONCLUSIVE"
+    unrelated = package("a", finding([1]), protocol(clause("precision")))
+    assert run(rules, LABELS, finding([1]), baseline=unrelated).verdict == "INCONCLUSIVE"
+
+
+@pytest.mark.parametrize("whole_clips", [False, True])
+def test_a_drop_at_the_limit_seldom_passes(whole_clips):
+    chance, units, passes = np.random.default_rng(5), np.arange(100), 0
+    before = Tally(units, np.full(100, 30), np.full(100, 30.0))
+    for _ in range(300):
+        lost = 30 * chance.binomial(1, 0.03, 100) if whole_clips else chance.binomial(30, 0.03, 100)
+        passes += change_bounds(before, Tally(units, 30 - lost, before.totals), 0.05, is_share=True).lower >= -0.03
+    assert passes <= 300 * 0.05 + 2 * (300 * 0.05 * 0.95) ** 0.5
+
+
+def test_the_order_of_units_changes_no_bound():
+    chance = np.random.default_rng(1)
+    totals = chance.integers(5, 30, 50)
+    old, new, order = chance.binomial(totals, 0.9), chance.binomial(totals, 0.8), chance.permutation(50)
+    bounds = [
+        change_bounds(*(Tally(np.arange(50), own[rows], 1.0 * totals[rows]) for own in (old, new)), 0.05, True)
+        for rows in (np.arange(50), order)
+    ]
+    assert bounds[0] == bounds[1]
+
+
+def test_compare_exits_0_whatever_the_verdicts(package, capsys):
+    before, after = package("a", finding(range(1, 391))), package("b", finding([1]))
+    done = command(capsys, "compare", before, after)
+    assert (done.code, "worse; PASS became FAIL" in done.out) == (0, True)
+    assert json.loads(command(capsys, "compare", before, after, "--json").out)["cells"][0]["direction"] == "worse"
+
+
+def test_the_summary_renders_as_a_table_with_users_text_as_text(package):
+    from markdown_it import MarkdownIt
+
+    name = "a|b <img src=x> ![i](http://x/y) *z* @all #1\n/merge"
+    rules = protocol(clause(**{"class": name}), classes={name: {"iou": 0.5, "labels": "person"}}, title=name)
+    before = package("a", finding(range(1, 391)), rules)
+    summary = (package("b", finding([1]), rules, baseline=before) / "summary.md").read_text()
+    html = MarkdownIt("commonmark").enable("table").render(summary)
+    assert set(re.findall(r"<(\w+)", html)) <= {"h2", "h3", "p", "table", "thead", "tbody", "tr", "th", "td"}
+    assert html.count("<td>") == 6 + 7
+    assert not re.search(r"@all|#1|^/merge", summary, re.MULTILINE)
+
+
+def test_a_solved_threshold_is_solved_again_and_its_move_is_stated(package):
+    rules = protocol(clause("precision"), operating_points={"deployed": {"recall": "50%"}})
+    chance = random.Random(2)
+    builds = [[detection(frame, A, chance.random()) for frame in range(1, FRAMES + 1)] for _ in range(2)]
+    old, new = api.compare(package("a", builds[0], rules), package("b", builds[1], rules)).thresholds["deployed"]
+    assert [old, new] == [sorted(own["score"] for own in build)[FRAMES // 2] for build in builds]
