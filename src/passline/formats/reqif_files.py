@@ -120,7 +120,7 @@ def _fields(values: Iterable[Any], names: Mapping[str, str]) -> dict[str, str]:
     fields = {}
     for own in values:
         if own.attribute_type.name == "XHTML":
-            text = "".join(_plain(own.xml_node.find("THE-VALUE")))
+            text = "".join(_plain(own.xml_node.find("THE-VALUE"))).strip()
         else:
             text = ", ".join(names.get(key, key) for key in own.value) if isinstance(own.value, list) else own.value
         fields[fold(names.get(own.definition_ref, own.definition_ref))] = text or ""

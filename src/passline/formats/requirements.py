@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from passline.base.errors import Refusal, choices, counted, some_of
-from passline.formats import sources
 from passline.formats.requirement_items import Item, Link
+from passline.formats.sheet_rows import read_preferring, rows_of
 from passline.tables.columns import fold
 
 # Each list is in order of preference.
@@ -95,17 +95,7 @@ def _read_items(path: Path) -> list[Item]:
         from passline.formats.reqif_files import read_items
 
         return read_items(path)
-    sheet = sources.read_table(path)
-    rows = zip(*(column.to_pylist() for column in sheet.columns.values()), strict=True)
-    return [
-        Item(sheet.locate(at), {name: sheet_text(cell) for name, cell in zip(sheet.columns, row, strict=True)})
-        for at, row in enumerate(rows)
-    ]
-
-
-def sheet_text(cell: str | None) -> str:
-    """Without the apostrophe that keeps a CSV cell from being run as a formula."""
-    return re.sub(r"^'(?=[=+@-])", "", cell or "")
+    return [Item(place, cells) for place, cells in rows_of(read_preferring(path, "Requirements"))]
 
 
 def _words(name: str) -> str:
