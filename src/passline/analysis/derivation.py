@@ -102,9 +102,10 @@ def errors_allowed(iou: float, dimensions: int, size: Size | None) -> Derivation
     sentences = (
         f"IoU {iou:g} lets a box of the right size be off by {_of_side(shift_allowed(iou), size, 'longest')} "
         "along one axis.",
-        f"It admits every box of the right size that is within {_of_side(every_axis, size, 'shortest')} on each axis.",
-        f"It guarantees only that the centre is within {_of_side(largest_centre_error(iou), size, 'longest')}. The "
-        "worst box covers the object and sticks out at one end.",
+        f"It admits every box of the right size that is within about {_of_side(every_axis, size, 'shortest')} "
+        "on each axis.",
+        f"It guarantees only that the centre is within about {_of_side(largest_centre_error(iou), size, 'longest')}. "
+        "The worst box covers the object and sticks out at one end.",
         _PARALLEL,
     )
     return Derivation(dimensions=dimensions, size=size, iou=iou, cases=cases, sentences=sentences)

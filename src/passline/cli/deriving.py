@@ -38,7 +38,7 @@ def derive(
         show_table(("Error at the tolerance", "Lowest IoU"), rows, "Error at the tolerance")
     else:
         say(f"IoU {found.iou:g}, for {subject}:")
-        headings = ["Error", "Share of the side", *([f"On each side, in {found.size.unit}"] if found.size else [])]
+        headings = ["Error", "Of the side", *([f"By side, in {found.size.unit}"] if found.size else [])]
         rows = [
             [case.description, percent(case.share or 0.0), ", ".join(map(length, case.lengths or ()))] for case in cases
         ]

@@ -1,0 +1,160 @@
+"""The labels and detections whose outcome differs between two stages."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import groupby
+
+import numpy as np
+import pyarrow as pa
+
+from passline.analysis.reconciling.alignment import Alignment
+from passline.analysis.reconciling.sides import FATE_BITS, THRESHOLDS, Fate, Scored
+from passline.base.arrays import NO_ROW, Floats, Ints, Mask
+from passline.tables.columns import Arrow
+
+BOX = ("left", "top", "width", "height")
+_ONE_FATE = (1 << FATE_BITS) - 1
+_TEXT_COLUMNS = ("kind", "frame", "file_name", "class", "before", "after")
+_NUMBER_COLUMNS = (*BOX, "score", *(f"{name}_before" for name in (*BOX, "score")))
+COLUMNS = pa.schema(
+    [*((name, pa.string()) for name in _TEXT_COLUMNS), *((name, pa.float64()) for name in _NUMBER_COLUMNS)]
+)
+"""The box and score are the later ones. Those that end in `_before` are filled only where they were different."""
+
+_WORDS = {fate: fate.name.lower().replace("_", " ") for fate in Fate} | {
+    Fate.BELOW_MIN_SCORE: "below min_score",
+    Fate.OVER_MAX_DETECTIONS: "over max_detections",
+}
+
+
+@dataclass(frozen=True)
+class Pairs:
+    """For each label and each detection of one stage, its row in the next, or NO_ROW."""
+
+    objects: Ints
+    detections: Ints
+
+
+@dataclass(frozen=True)
+class _Rows:
+    """The labels of a stage, or its detections."""
+
+    stage: Scored
+    frame: Ints
+    category: Ints
+    box: Floats
+    score: Floats
+    """NaN for a label."""
+    fate: Ints
+    weight: Floats
+    """A rough guide to what a change of outcome does to the figure."""
+    chosen: Mask
+
+
+def changes_between(before: Scored, after: Scored, pairs: Pairs, only: tuple[int, int] | None) -> Arrow:
+    """A table of COLUMNS, worst first. `only` is one class, by its place in each stage."""
+    old, new = (_rows(stage, only[at] if only else None) for at, stage in enumerate((before, after)))
+    parts = [
+        *_changed("label", old[0], new[0], pairs.objects),
+        *_changed("detection", old[1], new[1], pairs.detections),
+    ]
+    order = np.argsort(-np.concatenate([weight for _, weight in parts]), kind="stable")
+    return pa.concat_tables(table for table, _ in parts).take(order)
+
+
+def pairs_between(before: Scored, after: Scored, alignment: Alignment) -> Pairs:
+    old, new = before.side, after.side
+    return Pairs(alignment.pair(old.labels.objects, new.labels.objects), alignment.pair(old.detections, new.detections))
+
+
+def _rows(stage: Scored, only: int | None) -> list[_Rows]:
+    objects, detections, fates = stage.side.labels.objects, stage.side.detections, stage.fates
+    labelled = np.bincount(objects.category[_counts(fates.objects)], minlength=len(detections.classes))
+    share = (labelled > 0) / labelled.clip(1)
+    low, high = detections.score.min(initial=0), detections.score.max(initial=1)
+    confidence = (detections.score / 2 - low / 2) / (high / 2 - low / 2)
+    # A label weighs as the detection that finds it or, if it is missed, as a typical one that finds others.
+    finders = confidence[fates.found_by[fates.found_by != NO_ROW]]
+    of_objects = np.append(confidence, np.median(finders) if finders.size else 1.0)[fates.found_by]
+    return [
+        _Rows(
+            stage,
+            boxes.frame,
+            boxes.category,
+            boxes.box,
+            score,
+            fate,
+            weight * share[boxes.category],
+            np.ones(len(boxes), bool) if only is None else boxes.category == only,
+        )
+        for boxes, score, fate, weight in (
+            (objects, np.full(len(objects), np.nan), fates.objects, of_objects),
+            (detections, detections.score, fates.detections, confidence),
+        )
+    ]
+
+
+def _changed(kind: str, old: _Rows, new: _Rows, partner: Ints) -> list[tuple[Arrow, Floats]]:
+    """Those that are in the later stage, then those that are gone; each with its weights."""
+    earlier = np.full(new.fate.size + 1, NO_ROW, np.int64)
+    earlier[partner] = np.arange(partner.size)
+    was = np.append(old.fate, Fate.ABSENT)[earlier[:-1]]
+    lanes = len(THRESHOLDS[new.stage.figure])
+    rows = np.flatnonzero(new.chosen & _differ(was, new.fate, lanes))
+    gone = np.flatnonzero(old.chosen & (partner == NO_ROW) & _differ(old.fate, old.fate * 0, lanes))
+    numbers, source = _numbers(new, rows), earlier[rows]
+    previous = np.full_like(numbers, np.nan)
+    previous[source != NO_ROW] = _numbers(old, source[source != NO_ROW])
+    previous[(previous[:, :4] == numbers[:, :4]).all(axis=1), :4] = np.nan
+    previous[previous[:, 4] == numbers[:, 4], 4] = np.nan
+    lost = _numbers(old, gone)
+    return [
+        (
+            _table(kind, new, rows, was[rows], new.fate[rows], np.hstack([numbers, previous])),
+            np.maximum(new.weight[rows], np.append(old.weight, 0.0)[source]),
+        ),
+        (_table(kind, old, gone, old.fate[gone], gone * 0, np.hstack([lost, lost * np.nan])), old.weight[gone]),
+    ]
+
+
+def _counts(fates: Ints) -> Mask:
+    return fates & _ONE_FATE >= Fate.FOUND
+
+
+def _differ(before: Ints, after: Ints, lanes: int) -> Mask:
+    """A move between two ways of not counting is no change of outcome."""
+    differ = np.zeros(before.size, bool)
+    for lane in range(lanes):
+        old, new = before >> lane * FATE_BITS, after >> lane * FATE_BITS
+        differ |= ((old ^ new) & _ONE_FATE != 0) & (_counts(old) | _counts(new))
+    return differ
+
+
+def _numbers(boxes: _Rows, rows: Ints) -> Floats:
+    return np.column_stack([boxes.box[rows], boxes.score[rows]])
+
+
+def _table(kind: str, boxes: _Rows, rows: Ints, before: Ints, after: Ints, numbers: Floats) -> Arrow:
+    frames, frame = boxes.stage.side.labels.frames, boxes.frame[rows]
+    names = frames.attributes.get("file_name")
+    texts = [
+        pa.repeat(kind, rows.size),
+        frames.ids.take(frame),
+        names.take(frame).to_arrow() if names else pa.nulls(rows.size),
+        pa.array(boxes.stage.classes, pa.string()).take(boxes.category[rows]),
+        *(_in_words(fates, THRESHOLDS[boxes.stage.figure]) for fates in (before, after)),
+    ]
+    columns = [*(text.cast(pa.string()) for text in texts), *(pa.array(own, from_pandas=True) for own in numbers.T)]
+    return pa.Table.from_arrays(columns, schema=COLUMNS)
+
+
+def _in_words(fates: Ints, thresholds: Sequence[float]) -> Arrow:
+    kinds, codes = np.unique(fates, return_inverse=True)
+    return pa.array([_phrase(int(kind), thresholds) for kind in kinds], pa.string()).take(codes)
+
+
+def _phrase(fates: int, thresholds: Sequence[float]) -> str:
+    """`hit`, or `hit to IoU 0.7, then false positive`."""
+    each = [(_WORDS[Fate(fates >> lane * FATE_BITS & _ONE_FATE)], limit) for lane, limit in enumerate(thresholds)]
+    *runs, (last, _) = (list(run)[-1] for _, run in groupby(each, key=lambda own: own[0]))
+    return ", then ".join([*(f"{words} to IoU {limit:g}" for words, limit in runs), last])

@@ -1,0 +1,159 @@
+"""One side of a dispute, and how it scores. The stages between two sides are sides too."""
+
+from dataclasses import dataclass, replace
+from enum import IntEnum
+from functools import cached_property
+
+import numpy as np
+
+from passline.base.arrays import NO_ROW, Ints, Mask
+from passline.matching.ordering import falling_order, group_rows
+from passline.matching.outcomes import Outcomes, Status, outcomes_of
+from passline.metrics.integration import Integration
+from passline.tables.model import Detections, Labels
+from passline.toolkits.summaries import TEN_THRESHOLDS, Matching, distinct, match
+from passline.toolkits.toolkit import Figures, Toolkit
+
+THRESHOLDS = {"mAP50": TEN_THRESHOLDS[:1], "mAP50-95": TEN_THRESHOLDS}
+"""The figures that can be reconciled."""
+
+FATE_BITS = 4
+
+
+class Fate(IntEnum):
+    """What became of a label or a detection at one IoU threshold. From FOUND on, it counts in the figure."""
+
+    ABSENT = 0
+    SET_ASIDE = 1
+    ON_A_LABEL_SET_ASIDE = 2
+    BELOW_MIN_SCORE = 3
+    OVER_MAX_DETECTIONS = 4
+    CUT_BY_THE_TOOLKIT = 5
+    FOUND = 6
+    MISSED = 7
+    HIT = 8
+    FALSE_POSITIVE = 9
+
+
+_TAKING_PART = {Status.HIT: Fate.HIT, Status.FALSE: Fate.FALSE_POSITIVE, Status.ABSORBED: Fate.ON_A_LABEL_SET_ASIDE}
+_FATE_OF_STATUS = np.array([_TAKING_PART.get(status, 0) for status in Status])
+
+
+@dataclass(frozen=True, kw_only=True)
+class Side:
+    name: str
+    labels: Labels
+    detections: Detections
+    toolkit: Toolkit
+    integration: Integration
+    min_score: float | None = None
+    max_detections: int | None = None
+    """In one frame, over all classes."""
+    doubts: tuple[str, ...] = ()
+    """About whether its two files belong together."""
+
+    def cut_from(self, detections: Detections) -> tuple[Mask, Mask]:
+        """The detections below this side's `min_score`, and those over its `max_detections`."""
+        low = detections.score < (-np.inf if self.min_score is None else self.min_score)
+        over = np.zeros(len(detections), bool)
+        if self.max_detections is not None and len(detections) > self.max_detections:
+            ranked = falling_order(detections.score)
+            order, starts = group_rows(detections.frame[ranked], int(detections.frame.max()) + 1)
+            rows = ranked[order]
+            over[rows] = np.arange(rows.size) - starts[detections.frame[rows]] >= self.max_detections
+        return low, over & ~low
+
+
+@dataclass(frozen=True)
+class Fates:
+    """For each row, its fate at every threshold: FATE_BITS for each, the lowest threshold in the lowest bits."""
+
+    objects: Ints
+    detections: Ints
+    found_by: Ints
+    """For each object, the detection that hit it at IoU 0.5, or NO_ROW."""
+
+
+@dataclass(frozen=True)
+class Scored:
+    side: Side
+    figure: str
+    """A key of THRESHOLDS."""
+
+    @cached_property
+    def figures(self) -> Figures:
+        side = self.side
+        return side.toolkit.summarise(side.toolkit, side.labels, self._configured, side.integration)
+
+    @property
+    def mean(self) -> float | None:
+        return self.figures.map50 if self.figure == "mAP50" else self.figures.map50_95
+
+    @property
+    def classes(self) -> list[str]:
+        return distinct(self.side.detections.classes)
+
+    @property
+    def by_class(self) -> list[float | None]:
+        # Each toolkit has its own names. Plain AP is at IoU 0.5 in VOC, and over ten thresholds in COCO.
+        name = "AP50" if self.figure == "mAP50" else "AP50_95"
+        return [own[name if name in own else "AP"] for own in self.figures.per_class.values()]
+
+    @cached_property
+    def fates(self) -> Fates:
+        side = self.side
+        taken = _as_the_toolkit_takes(self._configured, side)
+        if side.toolkit.cap is not None:
+            taken = _within_cap(match(side.toolkit, side.labels, taken, TEN_THRESHOLDS[:1]))
+        left_out = np.select(self._cut, [Fate.BELOW_MIN_SCORE, Fate.OVER_MAX_DETECTIONS], Fate.CUT_BY_THE_TOOLKIT)
+        of_objects, of_detections = np.zeros(len(side.labels.objects), np.int64), np.zeros(len(taken), np.int64)
+        # A matching names partners at its first threshold only, so each threshold has its own.
+        for threshold in reversed(THRESHOLDS[self.figure]):
+            matching = match(side.toolkit, side.labels, taken, (threshold,))
+            outcomes = _outcomes(matching)
+            fates = _FATE_OF_STATUS[outcomes.status]
+            of_detections = of_detections << FATE_BITS | np.where(fates, fates, left_out)
+            states = [matching.roles.set_aside, outcomes.found_by != NO_ROW]
+            of_objects = of_objects << FATE_BITS | np.select(states, [Fate.SET_ASIDE, Fate.FOUND], Fate.MISSED)
+        return Fates(of_objects, of_detections, outcomes.found_by)
+
+    @cached_property
+    def _cut(self) -> tuple[Mask, Mask]:
+        return self.side.cut_from(self.side.detections)
+
+    @cached_property
+    def _configured(self) -> Detections:
+        return _without(self.side.detections, self._cut[0] | self._cut[1])
+
+
+def _outcomes(matching: Matching) -> Outcomes:
+    outcomes = outcomes_of(matching.assignment, len(matching.detections), len(matching.labels.objects))
+    if matching.toolkit.name == "supervision 0.26.0":
+        # It never finds the set's first label.
+        on_first = (outcomes.partner == 0) & (outcomes.status == Status.HIT)
+        outcomes = outcomes.with_status(np.flatnonzero(on_first), Status.FALSE)
+    return outcomes
+
+
+def _within_cap(matching: Matching) -> Detections:
+    """A detection beyond the toolkit's cap chooses after all the others, so taking it out changes none of theirs."""
+    beyond = np.ones(len(matching.detections), bool)
+    for rows in matching.each_class(lambda ranked: ranked.rows)[0]:
+        beyond[rows] = False
+    return _without(matching.detections, beyond)
+
+
+def _without(detections: Detections, rows: Mask) -> Detections:
+    """They keep their rows, but take no part."""
+    return replace(detections, category=np.where(rows, np.int32(NO_ROW), detections.category))
+
+
+def _as_the_toolkit_takes(detections: Detections, side: Side) -> Detections:
+    """What two toolkits do to detections before they match them."""
+    if side.toolkit.name == "supervision 0.25.1":
+        objects = side.labels.objects
+        return _without(detections, ~np.isin(detections.frame, objects.frame[~objects.crowd]))
+    if side.toolkit.name.startswith("ultralytics"):
+        with np.errstate(over="ignore"):
+            return replace(detections, score=detections.score.astype(np.float32).astype(np.float64))
+    return detections

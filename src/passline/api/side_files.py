@@ -1,0 +1,126 @@
+"""What one side of a reconciliation evaluated, and how; and the YAML file that says so."""
+
+from dataclasses import dataclass, fields
+from pathlib import Path
+from typing import Annotated, Any
+
+import msgspec
+from pydantic import AfterValidator, Field, ValidationError
+
+from passline.base.errors import choices
+from passline.formats.sources import Source
+from passline.protocol.conditions import Section
+from passline.protocol.loading import LARGEST_PROTOCOL_BYTES, _parse, _problem, _refuse_if_any
+from passline.protocol.schema import _known_integration, _known_toolkit
+from passline.protocol.values import AnyCase, Count, Name, Real, Text
+from passline.protocol.yaml_text import Problem
+from passline.tables.records import Reading
+
+_READING_KEYS = {f"{side}_{own.name}" for side in ("labels", "detections") for own in fields(Reading)}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Setup:
+    """One side's labels, detections and method. The files are given as to `metrics`."""
+
+    labels: Source
+    detections: Source
+    toolkit: str
+    """With its version."""
+    integration: str | None = None
+    """In place of the toolkit's own."""
+    min_score: float | None = None
+    """Detections below it are left out."""
+    max_detections: int | None = None
+    """Only this many are kept in a frame, over all classes, by falling score."""
+    name: str | None = None
+    frames: Source | None = None
+    labels_as: Reading | None = None
+    detections_as: Reading | None = None
+
+
+class _Method(Section):
+    toolkit: Annotated[str, AnyCase, AfterValidator(_known_toolkit)]
+    integration: Annotated[str, AnyCase, AfterValidator(_known_integration)] | None = None
+
+
+class _Configuration(Section):
+    min_score: Real | None = None
+    max_detections: Count | None = None
+    nms_iou: Text | None = None
+    """This and `scores` only describe the file. They are allowed so that a protocol's section can be copied."""
+    scores: Text | None = None
+
+
+class _SideFile(Section):
+    name: Name | None = None
+    labels: Text
+    detections: Text
+    frames: Text | None = None
+    method: _Method
+    configuration: _Configuration = Field(default_factory=_Configuration)
+
+
+def read_side_file(path: Path) -> Setup:
+    with path.open("rb") as file:
+        document = _parse(file.read(LARGEST_PROTOCOL_BYTES + 1), str(path), LARGEST_PROTOCOL_BYTES)
+    data = {key: value for key, value in document.data.items() if value is not None}
+    declared: dict[str, dict[str, Any]] = {"labels": {}, "detections": {}}
+    problems = []
+    for key in list(data):
+        side, _, name = key.lower().lstrip("-").replace("-", "_").partition("_")
+        if side in declared and name:
+            try:
+                declared[side][name] = _declaration(side, name, data.pop(key), path.parent, declared[side])
+            except ValueError as error:
+                problems.append(Problem((key,), str(error)))
+    try:
+        stated = _SideFile.model_validate(data)
+    except ValidationError as error:
+        _refuse_if_any([*problems, *(_problem(detail, _SideFile) for detail in error.errors())], document, str(path))
+        raise
+    _refuse_if_any(problems, document, str(path))
+    return Setup(
+        name=stated.name or path.stem,
+        labels=_beside(path.parent, stated.labels),
+        detections=_beside(path.parent, stated.detections),
+        frames=_beside(path.parent, stated.frames) if stated.frames else None,
+        toolkit=stated.method.toolkit,
+        integration=stated.method.integration,
+        min_score=stated.configuration.min_score,
+        max_detections=stated.configuration.max_detections,
+        labels_as=Reading(**declared["labels"]),
+        detections_as=Reading(**declared["detections"]),
+    )
+
+
+def _beside(folder: Path, written: str) -> Path:
+    """A side file may have been written on another system."""
+    return folder / written.replace("\\", "/").replace("\0", "")
+
+
+def _declaration(side: str, name: str, value: Any, folder: Path, earlier: dict[str, Any]) -> Any:
+    """The value of one field of `Reading`."""
+    if f"{side}_{name}" not in _READING_KEYS:
+        raise ValueError(f"this key is unknown. {choices(f'{side}_{name}', sorted(_READING_KEYS))}")
+    if name in earlier:
+        raise ValueError("this key is also written in another spelling. Remove one.")
+    if name == "class_names" and isinstance(value, str):
+        from passline.formats.class_names import read_class_names
+
+        file = _beside(folder, value)
+        value = (
+            [own.strip() for own in value.split(",")]
+            if "," in value
+            else read_class_names(file.read_bytes(), str(file))
+        )
+    elif name == "columns" and isinstance(value, list):
+        value = ",".join(map(str, value))
+    elif name != "columns" and isinstance(value, str):
+        value = value.lower()
+    try:
+        return getattr(msgspec.convert({name: value}, Reading, strict=False), name)
+    except msgspec.ValidationError:
+        raise ValueError(
+            f"this takes what --{side}-{name.replace('_', '-')} takes: see passline metrics --help."
+        ) from None

@@ -1,0 +1,118 @@
+"""A reconciliation as files: a page with its waterfall, every changed outcome as CSV, and JSON."""
+
+import codecs
+import io
+from collections.abc import Mapping
+from dataclasses import dataclass
+from decimal import Decimal
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.csv
+
+from passline.analysis.reconciliation import ORDER_MATTERS, Reconciliation, Step
+from passline.analysis.reconciling.changes import BOX
+from passline.base.errors import counted
+from passline.report import axes, wording
+from passline.report.exports import _inert
+from passline.report.markup import _environment
+from passline.tables.columns import Arrow, flat
+
+PAGE, CHANGES, DATA = FILES = ("reconciliation.html", "reconciliation.csv", "reconciliation.json")
+STEP_TITLES = {
+    "integration": "Integration",
+    "matching": "Matching rule",
+    "configuration": "Configuration",
+    "labels": "Labels",
+    "detections": "Detections",
+}
+_GENERATOR = "passline reconcile"
+
+
+@dataclass(frozen=True)
+class Bar:
+    title: str
+    start: float
+    end: float
+    text: str
+    is_total: bool = False
+
+
+def files(found: Reconciliation) -> dict[str, bytes]:
+    return {PAGE: _page(found).encode(), CHANGES: _changes_csv(found), DATA: found.to_json()}
+
+
+def is_own_page(content: bytes) -> bool:
+    return f'<meta name="generator" content="{_GENERATOR}">'.encode() in content
+
+
+def figure_text(value: float | None) -> str:
+    return "no labels" if value is None else f"{value:.4f}"
+
+
+def change_text(before: float, after: float) -> str:
+    """The difference of the two figures as they are printed, so that a column adds up to its last digit."""
+    change = Decimal(figure_text(after)) - Decimal(figure_text(before))
+    return f"{change:+.4f}" if change else "0.0000"
+
+
+def headline(found: Reconciliation) -> str:
+    largest, gap = max(found.steps, key=lambda step: abs(step.change)), change_text(found.a.value, found.b.value)
+    most = change_text(largest.before, largest.after)
+    cause = f"The largest step is {STEP_TITLES[largest.name].lower()}, at {most}."
+    if float(gap):
+        return f"Side B's {found.title} is {gap[1:]} {'lower' if found.gap < 0 else 'higher'} than side A's. {cause}"
+    agreed = f"Both sides get the same {found.title}, to four decimals"
+    return f"{agreed}, but only because steps cancel out. {cause}" if float(most) else f"{agreed}."
+
+
+def outcomes_text(step: Step) -> str:
+    counts = ((step.labels_changed, "label"), (step.detections_changed, "detection"))
+    return ", ".join(counted(*own) for own in counts if own[0]) or "none"
+
+
+def _box_text(row: Mapping[str, Any], ending: str = "") -> str:
+    sides = [row[name + ending] for name in BOX]
+    return "" if None in sides else ", ".join(f"{round(side, 1 if max(sides) > 2 else 3):.10g}" for side in sides)
+
+
+def _page(found: Reconciliation) -> str:
+    a, b = found.a.value, found.b.value
+    bars = [
+        Bar("Side A", 0.0, a, figure_text(a), is_total=True),
+        *(Bar(STEP_TITLES[own.name], own.before, own.after, change_text(own.before, own.after)) for own in found.steps),
+        Bar("Side B", 0.0, b, figure_text(b), is_total=True),
+    ]
+    page = _environment().get_template("reconcile.html")
+    return wording.printable(
+        page.render(
+            found=found,
+            bars=bars,
+            axis=axes.linear_axis([0.0, *(bar.end for bar in bars)], is_share=False),
+            titles=STEP_TITLES,
+            headline=headline(found),
+            order_matters=ORDER_MATTERS,
+            generator=_GENERATOR,
+            csv_name=CHANGES,
+            figure=figure_text,
+            change=change_text,
+            outcomes=outcomes_text,
+            box=_box_text,
+        ).strip()
+    )
+
+
+def _changes_csv(found: Reconciliation) -> bytes:
+    table = pa.concat_tables(
+        step.changes.add_column(0, "step", pa.repeat(step.name, step.changes.num_rows)) for step in found.steps
+    )
+    columns = [_inert_column(own) if pa.types.is_string(own.type) else own for own in table.columns]
+    content = io.BytesIO()
+    content.write(codecs.BOM_UTF8)
+    pyarrow.csv.write_csv(pa.table(columns, table.column_names), content)
+    return content.getvalue()
+
+
+def _inert_column(texts: Arrow) -> Arrow:
+    encoded = flat(texts).dictionary_encode()
+    return pa.array(map(_inert, encoded.dictionary.to_pylist()), pa.string()).take(encoded.indices)
