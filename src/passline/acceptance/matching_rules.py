@@ -10,6 +10,7 @@ from passline.base.arrays import Floats
 from passline.base.errors import Refusal
 from passline.geometry.measure import Measure
 from passline.matching.greedy import Lanes
+from passline.metrics.curves import Curve
 from passline.metrics.integration import INTEGRATIONS, Integration
 from passline.protocol.classes import closeness
 from passline.protocol.schema import Protocol
@@ -38,6 +39,10 @@ def integration_of(toolkit: Toolkit, name: str) -> Integration:
 def is_greedy(toolkit: Toolkit) -> bool:
     """Then one matching serves every score cutoff."""
     return not isinstance(toolkit, SpatialToolkit) or toolkit.assign_at is None
+
+
+def has_ap_bound(toolkit: Toolkit) -> bool:
+    return is_greedy(toolkit) and toolkit.average_precision is Curve.average_precision
 
 
 def has_rule(toolkit: Toolkit, rule: str) -> bool:

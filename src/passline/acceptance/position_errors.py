@@ -62,7 +62,7 @@ class Ruler:
         found = self.known(bench.rows.only(detections))
         apart = found[:, :3] - true[:, :3]
         if self.error == "heading":
-            return settled(np.degrees(heading_differences(found, true)))
+            return settled(np.degrees(heading_differences(found[:, 6], true[:, 6])))
         if self.unit is None:
             cos, sin = np.cos(true[:, 6]), np.sin(true[:, 6])
             along = np.column_stack(

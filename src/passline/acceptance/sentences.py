@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from passline.acceptance.measures.localisation import with_tolerance
+from passline.acceptance.measures.localisation import CLASS, with_tolerance
 from passline.acceptance.measures.registry import METRICS
 from passline.acceptance.strata import Where, axes_of
 from passline.protocol.classes import RULE_NAMES, ClassRule
@@ -42,7 +42,8 @@ def quantity_of(protocol: Protocol, clause: Clause) -> str:
     if classes[1:] and "mean" in metric.takes:
         pooled = " (macro mean: each class alike)" if clause.mean == "macro" else " (micro mean: all counted together)"
     link = "of" if metric.name in _OF else "for"
-    subject = f"{metric.quantity(with_tolerance(protocol, clause))} {link} {joined(classes)}{pooled}"
+    before, is_placed, after = metric.quantity(with_tolerance(protocol, clause)).partition(CLASS)
+    subject = f"{before}{joined(classes)}{after}" if is_placed else f"{before} {link} {joined(classes)}{pooled}"
     return f"worsening from the baseline in {subject}" if clause.drop else subject
 
 

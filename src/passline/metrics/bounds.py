@@ -33,6 +33,16 @@ KNOWN_LIMITS: dict[str, str] = {
         "and as many confident false detections appear. Much larger bursts of false detections, too rare to appear "
         "in the set, are not covered: at ten times that size, wrong passes reached 35% at a stated risk of 5%."
     ),
+    "quantile": (
+        "The bound on an error quantile is the error at which the bound on a proportion, the share of found objects "
+        "within that error, reaches the quantile. So it has that bound's limits. It speaks only of objects that were "
+        "found, and where there are too few independent units there is no upper bound at all."
+    ),
+    "paired": (
+        "The bound on a change from the baseline compares the two builds unit by unit, and comes from reweighting the "
+        "independent units many times. It allows for one unseen unit that became wholly worse. It was checked by "
+        "simulation, is not proved, and needs units that are truly independent."
+    ),
 }
 
 _STEPS = 1e9

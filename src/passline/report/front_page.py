@@ -9,7 +9,7 @@ from passline.report.outline import Judged, leading, worst_first
 from passline.report.wording import cell_sentence, short_quantity
 
 HIGH_MAP = 0.75
-"""From this mAP50 on, a reader will ask how a recall clause can fail."""
+"""From this mAP50 on (or mAP, where there is none), a reader will ask how a recall clause can fail."""
 
 _FREE_LINES = 27.0
 """What the verdict, the facts and the contents leave."""
@@ -38,6 +38,7 @@ def front_page(protocol: Protocol, results: Results) -> FrontPage:
     solved = sum(point.solved_for is not None for point in results.operating_points)
     free = _FREE_LINES - 2 * (len(protocol.title) // 52) - (7 if behind_map else 0) - (2.5 + solved if solved else 0)
     free -= sum(_lines(blocker.text, 95) for blocker in blockers) + 1.5 * (len(results.blockers) > len(blockers))
+    free -= bool(results.test_set and results.test_set.revisions)
     free -= 2 * bool(blockers or ranked) + sum(len(role + party.name) for role, party in protocol.parties.items()) // 85
 
     def lines_of(reasons: list[Judged]) -> float:
@@ -57,7 +58,8 @@ def front_page(protocol: Protocol, results: Results) -> FrontPage:
 
 
 def _behind_map(results: Results, ranked: list[Judged]) -> Judged | None:
-    if not results.summary or (results.summary.map50 or 0) < HIGH_MAP:
+    summary = results.summary
+    if not summary or ((summary.map if summary.map50 is None else summary.map50) or 0) < HIGH_MAP:
         return None
     return next((one for one in ranked if one.cell.verdict == "FAIL" and one.clause.metric == "recall"), None)
 

@@ -6,13 +6,12 @@ from functools import cache
 
 import jinja2
 
-from passline.acceptance.measures.registry import METRICS
 from passline.acceptance.results import Results, Review
 from passline.base.bundled import bundled
 from passline.base.errors import counted, shorten
-from passline.metrics.bounds import KNOWN_LIMITS
+from passline.protocol.classes import RULE_NAMES
 from passline.protocol.schema import Protocol
-from passline.report import axes, outline, terms, wording
+from passline.report import axes, evidence, outline, terms, wording
 from passline.report.front_page import front_page
 from passline.report.manifest import Manifest, RunRecord
 
@@ -52,8 +51,7 @@ def _fill(template: str, protocol: Protocol, **values: object) -> str:
         "table": protocol.measurements,
     }
     ids = {kind: {name: f"{kind}-{at}" for at, name in enumerate(names, 1)} for kind, names in parts.items()}
-    bounds = {METRICS[clause.metric].bound(protocol, clause) for clause in protocol.clauses.values()}
-    values["known_limits"] = [text for kind, text in KNOWN_LIMITS.items() if kind in bounds]
+    values["known_limits"] = terms.known_limits(protocol)
     return wording.printable(_environment().get_template(template).render(protocol=protocol, ids=ids, **values).strip())
 
 
@@ -64,7 +62,9 @@ def _environment() -> jinja2.Environment:
         autoescape=True,
         undefined=jinja2.StrictUndefined,
     )
-    environment.globals.update(axes=axes, outline=outline, terms=terms, wording=wording)
+    environment.globals.update(
+        axes=axes, evidence=evidence, outline=outline, terms=terms, wording=wording, RULE_NAMES=RULE_NAMES
+    )
     environment.filters.update(
         number="{:,}".format,
         share=lambda value: wording.rounded(value, is_share=True),

@@ -5,10 +5,14 @@ from itertools import pairwise
 
 from pydantic import BaseModel
 
+from passline.acceptance.matching_rules import has_ap_bound
+from passline.acceptance.measures.registry import METRICS
+from passline.metrics.bounds import KNOWN_LIMITS
 from passline.protocol.conditions import Condition, in_words
 from passline.protocol.schema import Protocol
 from passline.protocol.values import Amount
 from passline.report.wording import exact
+from passline.toolkits.registry import find_toolkit
 
 
 def stated(section: BaseModel, *shown_elsewhere: str) -> dict[str, str]:
@@ -41,6 +45,32 @@ def condition_text(protocol: Protocol, condition: Condition) -> str:
     """Where there are only measurement tables, a frame is a row."""
     owner = "frame." if protocol.classes else "row."
     return in_words({re.sub(r"^frame\.", owner, attribute): test for attribute, test in condition.items()})
+
+
+def uses_range(protocol: Protocol) -> bool:
+    conditions = [condition for members in protocol.strata.values() for condition in members.values()]
+    conditions += [entry.where for own in protocol.classes.values() for entry in own.stricter]
+    return any("box.range" in own for own in (*conditions, *(exclusion.where for exclusion in protocol.exclusions)))
+
+
+def known_limits(protocol: Protocol) -> list[str]:
+    """Of the kinds of bound that the protocol's report prints."""
+    kinds = {"proportion" for own in protocol.classes.values() if own.tolerance}
+    unbounded = set()
+    for clause in protocol.clauses.values():
+        if (
+            clause.metric in ("ap", "map")
+            and protocol.method
+            and not has_ap_bound(find_toolkit(protocol.method.toolkit))
+        ):
+            unbounded.add(
+                f"No confidence bound is known for average precision as {protocol.method.toolkit} computes it. It is "
+                "printed without one, and can decide only where the rule is “observed”."
+            )
+        else:
+            kinds.add("paired" if clause.drop else METRICS[clause.metric].bound(protocol, clause))
+    kinds |= {"proportion"} if "quantile" in kinds else set()
+    return [*(text for kind, text in KNOWN_LIMITS.items() if kind in kinds), *unbounded]
 
 
 def overlaps_text(overlaps: tuple[float, ...]) -> str:

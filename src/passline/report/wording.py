@@ -51,12 +51,12 @@ def rounded(value: float | None, is_share: bool, limit: float | None = None) -> 
 
 def figure(value: float | None, clause: ClauseResult) -> str:
     """A value or bound of a clause, with digits enough to show on which side of the limit it lies."""
-    return rounded(value, clause.is_share, clause.limit)
+    return rounded(value, clause.is_share, clause.limit) + _unit(clause) * (value is not None)
 
 
 def limit_text(clause: ClauseResult) -> str:
     """`at least 95%`."""
-    return f"{clause.direction.replace('_', ' ')} {exact(clause.limit, clause.is_share)}"
+    return f"{clause.direction.replace('_', ' ')} {_limit(clause)}"
 
 
 def cell_name(cell: Cell) -> str:
@@ -81,6 +81,11 @@ def unit_name(unit: str, of_table: bool = False) -> str:
 
 def ratio_text(clause: ClauseResult, cell: Cell) -> str | None:
     """`13 of 32 objects found`."""
+    if cell.compared:
+        before, now = (rounded(value, clause.is_share) + _unit(clause) for value in cell.compared)
+        return f"{before} in the baseline, {now} now"
+    if clause.bound == "quantile":
+        return f"{counted(cell.counts.get('tp') or 0, 'object')} found"
     if cell.ratio is None or not cell.ratio[1]:
         alarms = cell.counts.get("alarms")
         return None if alarms is None else counted(alarms, "false alarm")
@@ -95,6 +100,10 @@ def ratio_text(clause: ClauseResult, cell: Cell) -> str | None:
 
 def short_counts(clause: ClauseResult, cell: Cell) -> str:
     """For a narrow column: `13 of 32`, or the count that the value rests on."""
+    if cell.compared:
+        return " → ".join(rounded(value, clause.is_share) for value in cell.compared) + _unit(clause)
+    if clause.bound == "quantile" and "tp" in cell.counts:
+        return f"{cell.counts['tp']:,} found"
     if cell.ratio:
         return f"{cell.ratio[0]:,} {'of' if clause.is_share else 'in'} {cell.ratio[1]:,}"
     name = next((name for name in ("alarms", "objects") if cell.counts.get(name) is not None), None)
@@ -106,7 +115,9 @@ def bounds_text(clause: ClauseResult, cell: Cell) -> str:
     lower, upper = figure(cell.lower, clause), figure(cell.upper, clause)
     if cell.lower is None:
         return "none" if cell.upper is None else f"up to {upper}"
-    return f"from {lower}" if cell.upper is None else f"{lower.removesuffix('%')}–{upper}"
+    if cell.upper is None:
+        return f"from {lower}"
+    return f"{lower.removesuffix(_unit(clause) or '%')}{' to ' if cell.lower < 0 else '–'}{upper}"
 
 
 def shortfall(clause: ClauseResult, cell: Cell) -> float | None:
@@ -124,9 +135,7 @@ def cell_sentence(clause: ClauseResult, cell: Cell, rule: str) -> str:
         return f"{subject} should be {limit_text(clause)}, but could not be measured{_because(cell)}"
     counts = ratio_text(clause, cell)
     measured = f"{subject} came to {figure(cell.value, clause)}" + (f" ({counts})" if counts else "")
-    limit = (
-        f"the {'minimum' if clause.direction == 'at_least' else 'maximum'} of {exact(clause.limit, clause.is_share)}"
-    )
+    limit = f"the {'minimum' if clause.direction == 'at_least' else 'maximum'} of {_limit(clause)}"
     wrong_side = "below" if clause.direction == "at_least" else "above"
     is_met = cell.verdict == "PASS" or (cell.verdict == "INCONCLUSIVE" and missed_by <= 0)
     opening = f"{measured}, which meets {limit}" if is_met else f"{measured}, {wrong_side} {limit}"
@@ -152,6 +161,14 @@ def capital(text: str) -> str:
 
 def _scaled(value: float, is_share: bool) -> Decimal:
     return Decimal(repr(float(value))).scaleb(2 if is_share else 0)
+
+
+def _unit(clause: ClauseResult) -> str:
+    return {None: "", "degrees": "°"}.get(clause.unit, f" {clause.unit}")
+
+
+def _limit(clause: ClauseResult) -> str:
+    return exact(clause.limit, clause.is_share) + _unit(clause)
 
 
 def _because(cell: Cell) -> str:

@@ -15,6 +15,9 @@ from passline.metrics.solving import threshold_for_recall
 from passline.protocol.schema import Clause, Protocol
 from passline.protocol.values import METRES_IN, Amount
 
+CLASS = "<class>"
+"""Where the class's name stands in a quantity's words."""
+
 
 def with_tolerance(protocol: Protocol, clause: Clause) -> Clause:
     """The clause with its class's tolerance, if it names none."""
@@ -107,13 +110,14 @@ def _within(clause: Clause) -> str:
 
 def _quantile_in_words(clause: Clause) -> str:
     share = clause.quantile.as_percent() if clause.quantile else ""
-    return f"{clause.error or 'total'} error that {share} of found objects stay within"
+    kind = "position" if clause.error in (None, "total") else clause.error
+    return f"{kind} error of {CLASS} ({share} quantile of those found)"
 
 
 _WITHIN = Metric(
     name="within_tolerance",
     estimate=_within_tolerance,
-    quantity=lambda clause: f"share of objects found {_within(clause)}",
+    quantity=lambda clause: f"share of {CLASS} objects found {_within(clause)}",
     counted=lambda clause: "objects found within tolerance",
     bound=lambda protocol, clause: "proportion",
     higher_is_better=True,
@@ -140,7 +144,7 @@ METRICS = (
         _WITHIN,
         name="tolerance_given_iou",
         estimate=partial(implication, from_rule=True),
-        quantity=lambda clause: f"share of matched pairs that lie {_within(clause)}",
+        quantity=lambda clause: f"share of {CLASS} matches that lie {_within(clause)}",
         counted=lambda clause: "matched pairs within tolerance",
         takes=("tolerance",),
         among_found=True,
@@ -149,7 +153,7 @@ METRICS = (
         _WITHIN,
         name="iou_given_tolerance",
         estimate=partial(implication, from_rule=False),
-        quantity=lambda clause: f"share of pairs {_within(clause)} that meet the matching rule",
+        quantity=lambda clause: f"share of {CLASS} detections {_within(clause)} that meet the matching rule",
         counted=lambda clause: "pairs within tolerance matched",
         takes=("tolerance",),
         among_found=True,
