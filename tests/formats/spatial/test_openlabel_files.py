@@ -79,6 +79,20 @@ def test_declared_frames_count_though_empty_and_take_their_context(tmp_path):
     assert frames.attributes["weather"].to_arrow().to_pylist() == [None, "rain", "rain"]
 
 
+def test_a_box_stated_once_stands_in_its_frames_up_to_a_limit(tmp_path):
+    def read(objects, last):
+        sign = {"type": "sign", "object_data": rectangle(), "frame_intervals": [{"frame_start": 1, "frame_end": last}]}
+        scene = {
+            "objects": dict.fromkeys(range(objects), sign),
+            "frame_intervals": [{"frame_start": 0, "frame_end": 3}],
+        }
+        return read_labels(write_json(tmp_path / "a.json", {"openlabel": scene}), Reading())
+
+    assert read(1, 2).objects.frame.tolist() == [1, 2]
+    with pytest.raises(Refusal, match="span over 1,000,000 frames"):
+        read(1, 10**12)
+
+
 def test_detections_need_a_score(tmp_path):
     labels, found = write(tmp_path / "a.json", rectangle()), write(tmp_path / "b.json", rectangle(confidence=0.8))
     assert api.metrics(labels, found, toolkit="pycocotools 2.0.11").stats["AP"] == pytest.approx(1)

@@ -146,6 +146,12 @@ def test_nuscenes_refuses_what_the_devkit_refuses(nuscenes, results, message):
         nuscenes([nuscenes_box("car", 10)], results)
 
 
+def test_nuscenes_scores_a_detector_that_found_nothing(nuscenes):
+    token = "0" * 32
+    stats = nuscenes({token: [nuscenes_box("car", 10, sample=token)]}, {token: []}).stats
+    assert [stats["mAP"], stats["mATE"], stats["NDS"]] == [0, 1, 0]
+
+
 def test_nuscenes_gives_a_protocol_its_own_ap():
     toolkit = find_toolkit(NUSCENES)
     assert toolkit.average_precision(curve_of(np.array([False, True]), 1), toolkit.integration) == pytest.approx(0.2)
@@ -155,6 +161,12 @@ def test_nuscenes_gives_a_protocol_its_own_ap():
 def test_waymo_matches_a_box_turned_by_pi_and_gives_its_heading_nothing(waymo):
     row = waymo([{"heading": 0.4}], [{"heading": 0.4 - math.pi, "score": 0.5}])["VEHICLE"]
     assert [row["AP L1"], row["APH L1"]] == pytest.approx([1, 0])
+
+
+def test_waymo_scores_a_detector_that_found_nothing(tmp_path):
+    labels, results = write_waymo(tmp_path / "labels.csv", {}), write_waymo(tmp_path / "found.csv", {"score": 1})
+    results.write_text(results.read_text().splitlines()[0])
+    assert api.metrics(labels, results, toolkit="waymo").stats["VEHICLE APH L2"] == 0
 
 
 def test_waymo_splits_a_pair_across_a_range_border(waymo):

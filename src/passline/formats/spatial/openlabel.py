@@ -22,6 +22,7 @@ from passline.tables.model import Labels
 from passline.tables.records import Listing, Records, first_where
 
 MOST_FRAMES = 1_000_000
+MOST_STANDING_BOXES = 5_000_000
 MOST_ATTRIBUTES = 1_000
 _SCORES = ("score", "confidence")
 _UNNAMED = "unnamed"
@@ -48,6 +49,7 @@ class _Sequence:
         self.scene: Scene = read_document(files, name, Document, "Export it as OpenLABEL 1.0.").openlabel
         self.numbers = sorted({*self.scene.frames, *self._spanned(self.scene.frame_intervals)}) or [0]
         self.standing = self._standing_objects()
+        self.passing_contexts = {uid for frame in self.scene.frames.values() for uid in frame.contexts}
         shapes = [own for number in self.numbers for _, _, shapes in self._objects_in(number) for own in shapes]
         self.sensors = sorted({system or _UNNAMED for system, _ in shapes})
         kinds = Counter(kind for kind, _ in {(type(shape), system) for system, shape in shapes})
@@ -105,9 +107,16 @@ class _Sequence:
         """By frame, the objects whose box is stated once for all their frames."""
         standing: dict[int, list[str]] = {}
         listed = {uid for frame in self.scene.frames.values() for uid in frame.objects}
+        boxes = 0
         for uid, own in self.scene.objects.items():
-            if own.object_data.bbox or own.object_data.cuboid:
-                for number in self._spanned(own.frame_intervals) or (() if uid in listed else self.numbers):
+            if shapes := len(own.object_data.bbox) + len(own.object_data.cuboid):
+                numbers = self._spanned(own.frame_intervals) or ([] if uid in listed else self.numbers)
+                if (boxes := boxes + shapes * len(numbers)) > MOST_STANDING_BOXES:
+                    raise Refusal(
+                        f"{self.where}: boxes stated once for many frames come to over {MOST_STANDING_BOXES:,}. Give "
+                        "each such object its frame_intervals."
+                    )
+                for number in numbers:
                     standing.setdefault(number, []).append(uid)
         return standing
 
@@ -146,7 +155,7 @@ class _Sequence:
         values: dict[str, Any] = {}
         for uid, own in self.scene.contexts.items():
             spans = (span.frame_start <= number <= span.frame_end for span in own.frame_intervals)
-            if uid in frame.contexts or not own.frame_intervals or any(spans):
+            if uid in frame.contexts or any(spans) or not (own.frame_intervals or uid in self.passing_contexts):
                 values |= own.context_data.by_name() | frame.contexts.get(uid, own).context_data.by_name()
         return values
 
