@@ -8,6 +8,7 @@ from support import clause, protocol
 from passline import api
 
 SIDES = ("x_m", "y_m", "z_m", "length_m", "width_m", "height_m", "yaw")
+PIXELS = api.Reading(box_units="pixels")
 METHODS = {
     "pycocotools": {"toolkit": "pycocotools 2.0.11", "integration": "101-point"},
     "kitti": {"toolkit": "kitti", "integration": "40-point"},
@@ -42,7 +43,8 @@ def rules(*clauses, toolkit="pycocotools", matching=None, **sections):
 
 
 def run(terms, labels, detections, **options):
-    return api.run(terms, test_set=table(labels), detections=table(detections), **options)
+    readings = {"labels_as": PIXELS, "detections_as": PIXELS} if "left" in labels[0] else {}
+    return api.run(terms, test_set=table(labels), detections=table(detections), **readings, **options)
 
 
 def crowded_scene(chance, frames=25, names=("car",), score_steps=None):
