@@ -141,6 +141,12 @@ def test_a_moved_box_is_one_box_with_where_it_was():
     assert (labels.summary, detections.summary, detections.changes.num_rows) == ("1 moved", "1 moved", 0)
 
 
+def test_a_lost_hit_is_listed_before_a_false_positive():
+    worst = reconcile(bench(), replace(bench(), min_score=0.85), class_name="person").steps[2].worst
+    assert [(own["before"], own["score"]) for own in worst[:2]] == [("found", None), ("hit", 0.7)]
+    assert (worst[-1]["before"], worst[-1]["score"]) == ("false positive", 0.8)
+
+
 def test_ten_thresholds_say_where_an_outcome_turns():
     rig = bench()
     rig.detections[0]["bbox"] = [0, 0, 10, 7.2]

@@ -26,6 +26,7 @@ STEP_TITLES = {
     "labels": "Labels",
     "detections": "Detections",
 }
+_NARROWEST_RANGE = 0.002
 _GENERATOR = "passline reconcile"
 
 
@@ -76,6 +77,13 @@ def _box_text(row: Mapping[str, Any], ending: str = "") -> str:
     return "" if None in sides else ", ".join(f"{round(side, 1 if max(sides) > 2 else 3):.10g}" for side in sides)
 
 
+def _axis(levels: list[float]) -> axes.Axis:
+    """It starts above 0 where the steps would otherwise be too thin to see."""
+    low, high = min(levels), max(levels)
+    start = low - max(high - low, _NARROWEST_RANGE) / 2
+    return axes.linear_axis([start if start > high / 2 else 0.0, high], is_share=False)
+
+
 def _page(found: Reconciliation) -> str:
     a, b = found.a.value, found.b.value
     bars = [
@@ -88,7 +96,7 @@ def _page(found: Reconciliation) -> str:
         page.render(
             found=found,
             bars=bars,
-            axis=axes.linear_axis([0.0, *(bar.end for bar in bars)], is_share=False),
+            axis=_axis([bar.end for bar in bars]),
             titles=STEP_TITLES,
             headline=headline(found),
             order_matters=ORDER_MATTERS,

@@ -1,5 +1,6 @@
 """What differs between two sides at each step, in words."""
 
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from itertools import compress
@@ -13,9 +14,11 @@ from passline.base.errors import counted, some_of
 from passline.metrics.curves import Curve
 from passline.tables.model import Boxes
 from passline.toolkits.registry import behaviours, find_toolkit
+from passline.toolkits.summaries import own_roles
 from passline.toolkits.toolkit import Toolkit
 
 SAME = "the same"
+_ABOUT_PROTOCOLS = re.compile(r"(?<=\.) [^.]*\b(a run|confidence bound)\b[^.]*\.$")
 _MATCHING_TOPICS = ("Overlap", "Matching", "Set aside", "Cap", "Fault")
 
 
@@ -74,7 +77,9 @@ def of_labels(a: Side, b: Side, partner: Ints) -> Account:
         "Labels": [len(a.labels.objects), len(b.labels.objects)],
     }
     sizes = _differing({topic: tuple(f"{size:,}" for size in both) for topic, both in stated.items()})
-    summary = _edits(a.labels.objects, b.labels.objects, partner)
+    aside_a, aside_b = (own_roles(b.toolkit, side.labels.objects).set_aside for side in (a, b))
+    marked = int((aside_a[partner != NO_ROW] != aside_b[partner[partner != NO_ROW]]).sum())
+    summary = _edits(a.labels.objects, b.labels.objects, partner, marked)
     return Account(summary or ("other frames or classes" if notes else "the same boxes"), sizes, notes)
 
 
@@ -108,7 +113,8 @@ def _rules(toolkit: Toolkit) -> dict[str, str]:
     flat = [own for own in behaviours() if own.side_by_side]
     rules = next((own.rules for own in flat if pieces(find_toolkit(own.pinned)) == pieces(toolkit)), {})
     original = next(own.rules for own in flat if own.name == "pycocotools")
-    return {**(original if "Rules" in rules else {}), **rules}
+    merged = {**(original if "Rules" in rules else {}), **rules}
+    return {topic: _ABOUT_PROTOCOLS.sub("", text) for topic, text in merged.items()}
 
 
 def _already_cut(a: Side, b: Side) -> tuple[str, ...]:
@@ -125,12 +131,13 @@ def _already_cut(a: Side, b: Side) -> tuple[str, ...]:
     )
 
 
-def _edits(before: Boxes, after: Boxes, partner: Ints) -> str:
+def _edits(before: Boxes, after: Boxes, partner: Ints, marked: int = 0) -> str:
     own = np.flatnonzero(partner != NO_ROW)
     counts = {
         "only in A": len(before) - own.size,
         "only in B": len(after) - own.size,
         "moved": int((before.box[own] != after.box[partner[own]]).any(axis=1).sum()),
+        "set aside on one side only": marked,
         "with another score": int((scores_of(before)[own] != scores_of(after)[partner[own]]).sum()),
     }
     return ", ".join(f"{count:,} {what}" for what, count in counts.items() if count)

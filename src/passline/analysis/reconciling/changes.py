@@ -14,6 +14,7 @@ from passline.tables.columns import Arrow
 
 BOX = ("left", "top", "width", "height")
 _ONE_FATE = (1 << FATE_BITS) - 1
+_MOVES_RECALL = np.array([fate in (Fate.FOUND, Fate.MISSED, Fate.HIT) for fate in Fate])
 _TEXT_COLUMNS = ("kind", "frame", "file_name", "class", "before", "after")
 _NUMBER_COLUMNS = (*BOX, "score", *(f"{name}_before" for name in (*BOX, "score")))
 COLUMNS = pa.schema(
@@ -46,8 +47,10 @@ class _Rows:
     score: Floats
     """NaN for a label."""
     fate: Ints
-    weight: Floats
-    """A rough guide to what a change of outcome does to the figure."""
+    confidence: Floats
+    """The score, or for a label that of the detection that finds it, from 0 to 1."""
+    share: Floats
+    """What one label is of those of its class."""
     chosen: Mask
 
 
@@ -73,9 +76,7 @@ def _rows(stage: Scored, only: int | None) -> list[_Rows]:
     share = (labelled > 0) / labelled.clip(1)
     low, high = detections.score.min(initial=0), detections.score.max(initial=1)
     confidence = (detections.score / 2 - low / 2) / (high / 2 - low / 2)
-    # A label weighs as the detection that finds it or, if it is missed, as a typical one that finds others.
-    finders = confidence[fates.found_by[fates.found_by != NO_ROW]]
-    of_objects = np.append(confidence, np.median(finders) if finders.size else 1.0)[fates.found_by]
+    of_objects = np.append(confidence, 0.0)[fates.found_by]
     return [
         _Rows(
             stage,
@@ -84,10 +85,11 @@ def _rows(stage: Scored, only: int | None) -> list[_Rows]:
             boxes.box,
             score,
             fate,
-            weight * share[boxes.category],
+            own,
+            share[boxes.category],
             np.ones(len(boxes), bool) if only is None else boxes.category == only,
         )
-        for boxes, score, fate, weight in (
+        for boxes, score, fate, own in (
             (objects, np.full(len(objects), np.nan), fates.objects, of_objects),
             (detections, detections.score, fates.detections, confidence),
         )
@@ -100,8 +102,11 @@ def _changed(kind: str, old: _Rows, new: _Rows, partner: Ints) -> list[tuple[Arr
     earlier[partner] = np.arange(partner.size)
     was = np.append(old.fate, Fate.ABSENT)[earlier[:-1]]
     lanes = len(THRESHOLDS[new.stage.figure])
-    rows = np.flatnonzero(new.chosen & _differ(was, new.fate, lanes))
-    gone = np.flatnonzero(old.chosen & (partner == NO_ROW) & _differ(old.fate, old.fate * 0, lanes))
+    rows, gone = np.flatnonzero(new.chosen & (was != new.fate)), np.flatnonzero(old.chosen & (partner == NO_ROW))
+    confidence = np.maximum(new.confidence[rows], np.append(old.confidence, 0.0)[earlier[rows]])
+    kept, weight = _weighed(was[rows], new.fate[rows], confidence, lanes)
+    kept_gone, weight_gone = _weighed(old.fate[gone], gone * 0, old.confidence[gone], lanes)
+    rows, gone = rows[kept], gone[kept_gone]
     numbers, source = _numbers(new, rows), earlier[rows]
     previous = np.full_like(numbers, np.nan)
     previous[source != NO_ROW] = _numbers(old, source[source != NO_ROW])
@@ -109,11 +114,11 @@ def _changed(kind: str, old: _Rows, new: _Rows, partner: Ints) -> list[tuple[Arr
     previous[previous[:, 4] == numbers[:, 4], 4] = np.nan
     lost = _numbers(old, gone)
     return [
+        (_table(kind, new, rows, was[rows], new.fate[rows], np.hstack([numbers, previous])), weight * new.share[rows]),
         (
-            _table(kind, new, rows, was[rows], new.fate[rows], np.hstack([numbers, previous])),
-            np.maximum(new.weight[rows], np.append(old.weight, 0.0)[source]),
+            _table(kind, old, gone, old.fate[gone], gone * 0, np.hstack([lost, lost * np.nan])),
+            weight_gone * old.share[gone],
         ),
-        (_table(kind, old, gone, old.fate[gone], gone * 0, np.hstack([lost, lost * np.nan])), old.weight[gone]),
     ]
 
 
@@ -121,13 +126,18 @@ def _counts(fates: Ints) -> Mask:
     return fates & _ONE_FATE >= Fate.FOUND
 
 
-def _differ(before: Ints, after: Ints, lanes: int) -> Mask:
-    """A move between two ways of not counting is no change of outcome."""
-    differ = np.zeros(before.size, bool)
+def _weighed(before: Ints, after: Ints, confidence: Floats, lanes: int) -> tuple[Mask, Floats]:
+    """Which are changes of outcome, and a rough weight for those: whatever moves recall outweighs a false positive.
+
+    A move between two ways of not counting is no change.
+    """
+    changed, weight = np.zeros(before.size, bool), np.zeros(before.size)
     for lane in range(lanes):
-        old, new = before >> lane * FATE_BITS, after >> lane * FATE_BITS
-        differ |= ((old ^ new) & _ONE_FATE != 0) & (_counts(old) | _counts(new))
-    return differ
+        old, new = (fates >> lane * FATE_BITS & _ONE_FATE for fates in (before, after))
+        differs = (old != new) & (_counts(old) | _counts(new))
+        changed |= differs
+        weight += differs * (confidence + (_MOVES_RECALL[old] | _MOVES_RECALL[new]))
+    return changed, weight[changed]
 
 
 def _numbers(boxes: _Rows, rows: Ints) -> Floats:
