@@ -5,11 +5,12 @@ from dataclasses import dataclass, field
 
 from passline.acceptance import findings
 from passline.acceptance.accounting import detection_facts, reconcile, set_facts
-from passline.acceptance.bench import Bench
 from passline.acceptance.class_figures import class_figures
 from passline.acceptance.clauses import judge_clause
 from passline.acceptance.coverage import measure_coverage, uncovered
 from passline.acceptance.decision import combine
+from passline.acceptance.diagnosis.causes import Examiner
+from passline.acceptance.diagnosis.overview import diagnose
 from passline.acceptance.measures.metric import Evidence
 from passline.acceptance.points import resolve_point, with_trade_off
 from passline.acceptance.results import (
@@ -50,6 +51,8 @@ class Evaluation:
     results: Results
     tallies: Mapping[str, Tally]
     """By `Cell.measure`, for a later comparison."""
+    examiner: Examiner
+    """It has the causes that the results count."""
 
 
 def evaluate(protocol: Protocol, evidence: Evidence, provenance: Provenance) -> Evaluation:
@@ -98,13 +101,14 @@ def evaluate(protocol: Protocol, evidence: Evidence, provenance: Provenance) -> 
             for name, table in evidence.tables.items()
         ),
     )
-    return Evaluation(_with_background(results, protocol, evidence, bench, provenance) if bench else results, tallies)
+    examiner = Examiner()
+    return Evaluation(_with_background(results, evidence, provenance, examiner), tallies, examiner)
 
 
-def _with_background(
-    results: Results, protocol: Protocol, evidence: Evidence, bench: Bench, provenance: Provenance
-) -> Results:
+def _with_background(results: Results, evidence: Evidence, provenance: Provenance, examiner: Examiner) -> Results:
     """The figures on boxes that decide nothing."""
+    if (bench := evidence.bench) is None:
+        return results
     classes, summary, about_cap = class_figures(bench, results.operating_points)
     facts = detection_facts(bench, str(provenance.detections_digest), provenance.declared)
     about_run = findings.about_run(bench.study.toolkit.name, facts, results.operating_points, results.clauses)
@@ -115,8 +119,9 @@ def _with_background(
             "detections": facts,
             "classes": classes,
             "summary": summary,
-            "tolerances": tolerance_evidence(protocol, evidence, results.operating_points),
+            "tolerances": tolerance_evidence(bench.study.protocol, evidence, results.operating_points),
             "reconciliation": reconcile(bench, results.operating_points),
+            "diagnosis": diagnose(bench, evidence, results, examiner),
         }
     )
 

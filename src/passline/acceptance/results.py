@@ -5,16 +5,13 @@ It holds no date, path or host detail, so the same inputs give the same bytes. U
 
 from typing import Literal, TypeAlias
 
-from pydantic import BaseModel, ConfigDict
+from passline.acceptance.diagnosis.records import Diagnosis
+from passline.acceptance.record import Record as Record
 
 FORMAT = 1
 
 Verdict: TypeAlias = Literal["PASS", "FAIL", "INCONCLUSIVE"]
 BoundKind: TypeAlias = Literal["proportion", "count", "resampled", "quantile", "paired"]
-
-
-class Record(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
 
 
 class Finding(Record):
@@ -365,6 +362,7 @@ class Results(Record):
     tolerances: tuple[ToleranceEvidence, ...] = ()
     conditions: tuple[ConditionFacts, ...] = ()
     reconciliation: Reconciliation | None = None
+    diagnosis: Diagnosis | None = None
 
     def to_json(self) -> bytes:
         return self.model_dump_json(indent=1).encode() + b"\n"

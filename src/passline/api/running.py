@@ -12,6 +12,7 @@ from passline.acceptance.evaluation import Evaluation, Provenance, evaluate
 from passline.acceptance.measures.metric import Evidence
 from passline.acceptance.results import CrossCheckFacts, Results
 from passline.api.comparing import OUTCOMES, TALLIES, Package, compare_packages, open_package, tallies_file
+from passline.api.diagnosing import outcome_files
 from passline.api.gathering import Given, gather
 from passline.api.inputs import PathLike
 from passline.api.packages import check_destination, write_package
@@ -77,7 +78,8 @@ def run(
     evaluation = _evaluate_logged(opened, evidence, provenance, log)
     if output is not None:
         with progress.step("Writing the package"):
-            further = _further_files(opened, given, evaluation, earlier)
+            diagnosed = {} if results_only else outcome_files(evidence, evaluation)
+            further = _further_files(opened, given, evaluation, earlier, diagnosed)
             files = report_package(opened.yaml, evaluation.results, _run_record(), inputs, further, not results_only)
             write_package(Path(output), files)
     return evaluation.results
@@ -171,11 +173,11 @@ def _evaluate_logged(
 
 
 def _further_files(
-    opened: OpenProtocol, given: Given, evaluation: Evaluation, earlier: Package | None
+    opened: OpenProtocol, given: Given, evaluation: Evaluation, earlier: Package | None, diagnosed: Mapping[str, bytes]
 ) -> dict[str, bytes]:
     held = {"build.yaml": given.build_yaml, "agreement.pdf": opened.agreement_pdf}
     files = {name: content for name, content in held.items() if content is not None}
-    files[TALLIES] = tallies_file(evaluation.tallies)
+    files |= {**diagnosed, TALLIES: tallies_file(evaluation.tallies)}
     comparison = None
     if earlier:
         now = Package(Baseline(opened.protocol, evaluation.results, evaluation.tallies), files.get(OUTCOMES))

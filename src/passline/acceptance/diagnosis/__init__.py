@@ -1,0 +1,1 @@
+"""Why each miss and each false positive came about."""

@@ -1,0 +1,52 @@
+"""The diagnosis as `results.json` holds it: counts only, so that it gives away no box."""
+
+from passline.acceptance.record import Record
+
+
+class CellCauses(Record):
+    """Why one cell did not pass."""
+
+    clause: str
+    where: dict[str, str]
+    missed: str
+    """What `misses` counts: `object`, or the group of a recall clause with `per`, such as `track`."""
+    misses: dict[str, int]
+    """By cause. They add up to the cell's `fn`."""
+    false_positives: dict[str, int] | None
+    """By cause. They add up to the cell's `fp`, and are None where that is."""
+
+
+class Confusion(Record):
+    """Counted labels and detections of one class, and of another."""
+
+    labelled: str | None
+    """None: false positives that lie on no missed label."""
+    detected: str | None
+    """None: misses that no false positive lies on."""
+    count: int
+
+
+class Clip(Record):
+    name: str
+    objects: int
+    misses: int
+
+
+class PointDiagnosis(Record):
+    """Over all classes, each under its own matching rule."""
+
+    point: str
+    misses: dict[str, int]
+    false_positives: dict[str, int]
+    confusion: tuple[Confusion, ...]
+    """The entries of the matrix that are not 0. A class's row adds up to `tp + fn`, and its column to `tp + fp`."""
+    clips: tuple[Clip, ...]
+    """The few with most misses, most first."""
+    clips_with_misses: int
+
+
+class Diagnosis(Record):
+    clip: str
+    """What names a clip: `frame.X`, or `frame` where each frame stands alone."""
+    points: tuple[PointDiagnosis, ...]
+    cells: tuple[CellCauses, ...]
