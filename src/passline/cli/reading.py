@@ -15,6 +15,7 @@ _BOTH: dict[str, tuple[Any, str | None, str]] = {
     "columns": (str, "ROLES", "In order (class,score,left,top,right,bottom), or by heading (frame=Picture,...)."),
     "box_layout": (Literal["xywh", "xyxy", "cxcywh"], None, "What a box's four numbers are."),
     "box_units": (Literal["pixels", "relative"], None, "Pixels, or shares of the image."),
+    "cuboid_frame": (Literal["vehicle", "world"], None, "What the 3D boxes of a table are measured from."),
     "class_names": (str, "FILE", "Names of numbered classes: data.yaml, a name a line, or the names with commas."),
     "first_class_id": (int, "N", "The classes are numbered in their order, from this."),
 }

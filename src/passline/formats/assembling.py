@@ -36,7 +36,7 @@ def assemble_labels(records: Records, request: Request, files: Files | None = No
 
         listing = with_background_frames(listing, records, request, files)
     frames = build_frames(listing.frames, listing.attributes, records.source, locate)
-    if request.frames is not None and records.units == "relative":
+    if request.frames is not None and (records.units == "relative" or records.cuboid_frame == "world"):
         frames = join_frame_table(frames, request.frames)
     box = records.box
     is_tiny = box is not None and box.size and box[0].max() <= 1 and np.abs(box).max() <= 1 and (box % 1).any()

@@ -45,7 +45,7 @@ def read(files: Files, request: Request) -> Records:
     records = Records(
         source=source,
         locate=locate,
-        frame=listing.frames.take(entries[kept]),
+        frame=listing.of(entries[kept]),
         category=fields.get("label", pa.nulls(kept.size, pa.string())),
         box=_boxes(kinds[kept], fields, locate),
         layout="xyxy",

@@ -53,7 +53,10 @@ class Files:
 
     def ending(self, *endings: str) -> list[str]:
         """The names with one of these lower-case endings, in any letter case."""
-        return [name for name in self.names if name.lower().endswith(endings)]
+        if endings not in self._by_ending:
+            is_there = any(f"{ending}\0" in self._all_names for ending in endings)
+            self._by_ending[endings] = [own for own in self.names if own.lower().endswith(endings)] if is_there else []
+        return list(self._by_ending[endings])
 
     def chosen(self, *endings: str) -> list[str]:
         """The files for a reader to read: the one that the user named, or else those with one of the endings."""
@@ -79,9 +82,18 @@ class Files:
         """Whether `json_head` shows all these keys, at any depth."""
         return all(re.search(rb'"%b"\s*:' % re.escape(key.encode()), self.json_head) for key in keys)
 
+    # Every format asks for endings, and there may be a file for each frame.
+    @cached_property
+    def _by_ending(self) -> dict[tuple[str, ...], list[str]]:
+        return {}
+
+    @cached_property
+    def _all_names(self) -> str:
+        return "\0".join((*self.names, "")).lower()
+
     def _first_head(self, ending: str, starts: tuple[bytes, ...]) -> bytes:
-        name = next((name for name in self.names if self.is_one_file or name.lower().endswith(ending)), None)
-        head = b"" if name is None else self.head(name)
+        names = self.names if self.is_one_file else self.ending(ending)
+        head = self.head(names[0]) if names else b""
         return head if head.startswith(starts) else b""
 
 

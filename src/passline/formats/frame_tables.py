@@ -1,11 +1,15 @@
 """The `--frames` table: one row for each frame."""
 
+import numpy as np
+
 from passline.base.arrays import NO_ROW
+from passline.base.errors import Refusal
 from passline.formats.sheets import Sheet
 from passline.tables.building import with_attributes
 from passline.tables.columns import attributes_from
 from passline.tables.joining import find_frames
 from passline.tables.model import Frames
+from passline.tables.records import first_where
 
 FRAME_HEADINGS = (
     *("frame", "frame_id", "image_id", "id", "file_name", "filename"),
@@ -19,7 +23,15 @@ def key_heading(sheet: Sheet, frames: Frames) -> str:
     keys = list(dict.fromkeys([*usual, next(iter(sheet.columns))]))
     if len(keys) == 1 or not len(frames):
         return keys[0]
-    return max(keys, key=lambda name: len(set(find_frames(sheet.columns[name], frames).tolist()) - {NO_ROW}))
+    rows = {name: find_frames(sheet.columns[name], frames) for name in keys}
+    fit = {name: int(np.count_nonzero(np.bincount(own[own != NO_ROW]))) for name, own in rows.items()}
+    best = max(keys, key=fit.__getitem__)
+    for name in usual:
+        if fit[name] == len(frames) and (row := first_where(rows[name] != rows[best])) is not None:
+            raise Refusal(
+                f"{sheet.locate(row)}: the columns {best} and {name} mean different frames. Remove one of them."
+            )
+    return best
 
 
 def join_frame_table(frames: Frames, sheet: Sheet) -> Frames:

@@ -69,7 +69,7 @@ def read(files: Files, request: Request) -> Records:
     records = Records(
         source=files.source,
         locate=within(listing, entries, "shape", kept),
-        frame=listing.frames.take(entries[kept]),
+        frame=listing.of(entries[kept]),
         category=category.take(kept),
         box=box[kept],
         layout="xyxy",
@@ -100,4 +100,4 @@ def _join_pieces(box: Floats, pieces: Ints, keys: list[Arrow]) -> Ints:
     whole = pieces[firsts][group]
     np.minimum.at(box[:, :2], whole, box[pieces, :2])
     np.maximum.at(box[:, 2:], whole, box[pieces, 2:])
-    return pieces[whole != pieces]
+    return np.asarray(pieces[whole != pieces])

@@ -8,6 +8,7 @@ TABLE_ENDINGS = (".csv", ".tsv", ".jsonl", ".ndjson", ".parquet", ".pq", ".xlsx"
 VOC_RESULTS = re.compile(r"comp\d.*?_det_(?:test|val|trainval|train)_(.+)\.txt$", re.IGNORECASE)
 
 _NOT_A_FRAME = re.compile(r"(classes|labels|train|val|valid|test|trainval|(readme|licen[cs]e)([.-].*)?)\.txt$")
+_BOX = re.compile(rb"[^\r\n]{1,200}?([ \t,;]+[-+.\d]+){4}")
 _YOLO_NAMES = re.compile(r"(\.ya?ml|\.names|(^|/)classes\.txt)$", re.IGNORECASE)
 _XML_ROOT = re.compile(rb"(?:\s|<\?[^>]*+>|<!--.*?-->|<!DOCTYPE[^>[]*+(?:\[[^]]*+])?\s*>)*+<([\w.-]+)", re.DOTALL)
 
@@ -18,7 +19,11 @@ def text_files(files: Files) -> list[str]:
     if files.is_one_file:
         return names
     names = [name for name in names if "/labels/" in f"/{name}"] or names
-    return [name for name in names if not _NOT_A_FRAME.match(name.rpartition("/")[2].lower())]
+    return [
+        name
+        for name in names
+        if not _NOT_A_FRAME.match(name.rpartition("/")[2].lower()) or _BOX.match(files.head(name))
+    ]
 
 
 def class_name_files(files: Files) -> list[str]:

@@ -104,6 +104,8 @@ def find_format(files: Files, request: Request) -> Format:
         return known["text"]
     if found := next((each for each in known.values() if each.recognises(files)), None):
         return found
+    if files.is_one_file and not files.head(files.names[0]):
+        raise Refusal(f"{files.source}: this file is empty. Export it again.")
     raise Refusal(
         f"{files.source}: the format is not one that passline can be certain of. Declare it with "
         f"{request.option('format')} NAME, one of: {', '.join(known)}."

@@ -49,7 +49,7 @@ def read(files: Files, request: Request) -> Records:
     records = Records(
         source=files.source,
         locate=within(listing, entries, "prediction"),
-        frame=listing.frames.take(entries),
+        frame=listing.of(entries),
         category=pa.array(each(predictions, "name"), pa.string()),
         box=floats(predictions, "x", "y", "width", "height"),
         layout="cxcywh",

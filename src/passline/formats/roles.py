@@ -85,8 +85,13 @@ def roles_by_heading(headings: Collection[str], request: Request, source: str) -
     if "frame" not in roles and {"context_name", "frame_timestamp_micros"} <= set(headings):
         roles = {"frame": ("context_name", "frame_timestamp_micros"), **roles}
     _add_usual(roles, _USUAL, headings)
-    with_cuboid = _add_usual(dict(roles), _SPATIAL, headings)
-    return _add_usual(with_cuboid if all(role in with_cuboid for role in CUBOID) else roles, _FLAT, headings)
+    spatial = _add_usual(dict(roles), _SPATIAL, headings)
+    if "z_m" not in spatial:
+        return _add_usual(roles, _FLAT, headings)
+    # The centre and size of a 3D box must not pass for a 2D box, even where its other columns are missing.
+    every = _add_usual(dict(spatial), _FLAT, headings)
+    is_flat = not all(role in every for role in CUBOID) and box_roles(every, ()) is not None
+    return {role: own for role, own in every.items() if role not in CUBOID} if is_flat else every
 
 
 def box_roles(roles: Collection[str], declared: Collection[str]) -> tuple[tuple[str, ...], Layout | None] | None:

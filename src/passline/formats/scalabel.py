@@ -76,13 +76,15 @@ def read(files: Files, request: Request) -> Records:
         kept = np.flatnonzero(has_box)
         labels, boxes = [labels[row] for row in kept.tolist()], list(filter(None, boxes))
     locate = within(listing, entries, "label", kept)
-    fields = bag_columns(each(labels, "attributes"), locate) | plain_columns(labels, "id", "score")
+    fields = plain_columns(labels, "score")
+    if request.side == "labels" or request.wanted is None or request.wanted:
+        fields = bag_columns(each(labels, "attributes"), locate) | plain_columns(labels, "id") | fields
     if "id" in fields and "videoname" in listing.attributes:
         fields["track_id"] = fields.pop("id")
     records = Records(
         source=files.source,
         locate=locate,
-        frame=listing.frames.take(entries[kept]),
+        frame=listing.of(entries[kept]),
         category=pa.array(each(labels, "category"), pa.string()),
         # x2 and y2 are the last pixels inside the box.
         box=floats(boxes, "x1", "y1", "x2", "y2") + np.array([0, 0, 1, 1]),

@@ -26,6 +26,8 @@ MOST_COLUMNS = 1_000
 
 _SEPARATORS = ",;\t|"
 _ROWS_SEARCHED = 50
+_NUMBER = re.compile(r"\s*[+-]?\d[\d.,]*\s*")
+_UNIT = re.compile(r"-+|\([^\d()]\S{0,10}\)|\[[^\d\[\]]\S{0,10}\]")
 _TOTAL = re.compile(r"((grand|sub) ?)?(totals?|sum|summe|gesamt(summe|ergebnis)?|totale|somme|average|mean):?", re.I)
 
 
@@ -107,13 +109,23 @@ def _find_header(text: str, source: str) -> tuple[str, int, list[str]]:
         width = max(widths, key=lambda width: (widths[width] * (1 if width > 1 else 0.3), width), default=0)
         # The header may lack the separator that ends each row.
         alike = [(line, row) for line, row in rows if len(row) == width or 1 < len(row) == width - 1]
-        if header := _header_among(alike):
+        if header := _header_among(alike if width > 1 else _without_titles(alike)):
             skipped = sum(line < header[0] for line, _ in rows)
             rank = (width > 1, widths[width] - skipped, separator != ",")
             found.append((rank, separator, header[0], [*header[1], *[""] * (width - len(header[1]))]))
     if not found:
         raise Refusal(f"{source}: there is no header row. Save the table as CSV, with a heading for each column.")
     return max(found)[1:]
+
+
+def _without_titles(rows: list[tuple[int, list[str]]]) -> list[tuple[int, list[str]]]:
+    """In one column, a title is a phrase above a blank line or above the last word before the numbers."""
+    for at in range(min(len(rows) - 2, 4), 0, -1):
+        (above, _), (line, (heading,)), (_, (value,)) = rows[at - 1 : at + 2]
+        is_heading = not _NUMBER.fullmatch(heading) and not _UNIT.fullmatch(heading)
+        if is_heading and all(_is_note(row) for _, row in rows[:at]) and (line > above + 1 or _NUMBER.fullmatch(value)):
+            return rows[at:]
+    return rows
 
 
 def _header_among(rows: Sequence[tuple[int, Sequence[str]]]) -> tuple[int, list[str]] | None:
@@ -124,7 +136,8 @@ def _header_among(rows: Sequence[tuple[int, Sequence[str]]]) -> tuple[int, list[
     for (line, row), count in zip(rows, filled, strict=True):
         # A data frame's index has no heading.
         if count >= needed or (count == needed - 1 > 0 and not row[0].strip() and count == len(row) - 1):
-            return line, list(row)
+            are_values = all(map(_NUMBER.fullmatch, row)) and (len(row) < 3 or list(row[:3]) != ["0", "1", "2"])
+            return None if are_values else (line, list(row))
     return None
 
 
@@ -176,6 +189,9 @@ def _tidied(source: str, headings: Sequence[str], cells: list[Arrow], line: int,
     def texts(row: int) -> list[str]:
         return [text for column in cells if (text := column[row].as_py())]
 
+    if rows.size > 1 and all(map(_UNIT.fullmatch, texts(rows[0]))):
+        progress.announce(f"{source}: {noun} {rows[0] + line + 1} gives units, and is not read.")
+        rows = rows[1:]
     end = rows.size
     while len(used) > 1 and end and rows.size - end < _ROWS_SEARCHED and _is_note(texts(rows[end - 1])):
         end -= 1
@@ -203,4 +219,4 @@ def _tidied(source: str, headings: Sequence[str], cells: list[Arrow], line: int,
 
 
 def _is_note(texts: list[str]) -> bool:
-    return len(texts) == 1 and re.search(r"\s|^[#*=-]", texts[0]) is not None
+    return len(texts) == 1 and re.search(r"\s|^[#*=`-]", texts[0]) is not None

@@ -24,6 +24,7 @@ _WITH_MARK = {".": _pattern(".", ","), ",": _pattern(",", ".")}
 
 def with_plain_numbers(columns: Mapping[str, Arrow], separator: str | None, locate: Locate) -> dict[str, Arrow]:
     """Columns of numbers get a decimal point and no other marks. `separator` is None for a worksheet."""
+    columns = {name: _with_ascii_digits(column) for name, column in columns.items()}
     marks = {name: _possible_marks(column, separator) for name, column in columns.items()}
     shown = {own for own in marks.values() if len(own) == 1}
     plain = dict(columns)
@@ -37,11 +38,22 @@ def with_plain_numbers(columns: Mapping[str, Arrow], separator: str | None, loca
     return plain
 
 
+def _with_ascii_digits(column: Arrow) -> Arrow:
+    """East Asian keyboards type digits in full width."""
+    if pc.all(pc.string_is_ascii(column), min_count=0).as_py():
+        return column
+    is_wide = pc.match_substring_regex(column, r"^[\d.,\x{ff0b}-\x{ff0e}\x{ff10}-\x{ff19}]+$")
+    return pc.if_else(is_wide, pc.utf8_normalize(column, "NFKC"), column) if pc.any(is_wide).as_py() else column
+
+
 def _possible_marks(column: Arrow, separator: str | None) -> str:
     """The decimal marks under which every cell is a number; none for text, and for numbers with no mark at all."""
     for some in (column[:64], column):
         if separator != ";" and some is column and _is_plain(column):
-            return "." if _shows_point(column[:64]) else ""
+            if _shows_point(column[:64]):
+                return "."
+            if not _has(column, "."):
+                return ""
         marks = "".join(mark for mark, own in _WITH_MARK.items() if pc.all(pc.match_substring_regex(some, own)).as_py())
         if not marks:
             return ""
@@ -53,7 +65,8 @@ def _possible_marks(column: Arrow, separator: str | None) -> str:
 def _settled(name: str, column: Arrow, shown: str, separator: str | None, locate: Locate) -> str:
     """For a column with numbers such as 1,234 alone. `shown` is the mark that the other columns use."""
     row = pc.index(pc.match_substring_regex(column, "[.,]"), True).as_py()
-    if row < 0 or (separator != ";" and not _has(column, ",") and shown != ","):
+    # A worksheet's own numbers come with a point, whatever its text cells use.
+    if row < 0 or (not _has(column, ",") and (separator is None or (separator != ";" and shown != ","))):
         return "."
     if shown:
         return shown

@@ -1,5 +1,6 @@
 """Plain tables with a row for each box, in one file or in shards. Text files and data in memory end here too."""
 
+import re
 from collections.abc import Collection, Mapping
 from dataclasses import replace
 from typing import Literal
@@ -21,6 +22,7 @@ from passline.tables.columns import Arrow, attributes_from, column_from, flat
 from passline.tables.joining import rows_in, typed_ids
 from passline.tables.records import Layout, Listing, Locate, Records, Units, first_where, numbers_in
 
+_ABOUT_FRAMES = re.compile(r"(video|clip|seq|sequence|scene|recording|camera|file|image)[ _]?(name|id|path)?")
 _COCO_HEADINGS = {"image_id", "category_id", "bbox.0"}
 
 
@@ -52,7 +54,9 @@ def from_headings(columns: Mapping[str, Arrow], locate: Locate, source: str, req
     spare = {"left", "top", "right", "bottom", "cx", "cy", "x", "y", "width", "height"} - set(box[0] if box else ())
     roles = {role: own for role, own in roles.items() if role not in spare}
     taken = {heading for own in roles.values() for heading in own}
-    named = {heading: own for heading, own in columns.items() if heading not in taken | spare - set(columns)}
+    named = {heading: own for heading, own in columns.items() if heading not in taken}
+    # Frame numbers often start again in each recording, and such frames must not be merged.
+    named = {f"frame.{name}" if _ABOUT_FRAMES.fullmatch(name) else name: own for name, own in named.items()}
     named = {f"column.{name}" if name in roles else name: own for name, own in named.items()}
     named |= {role: columns[own[0]] for role, own in roles.items()}
     if len(roles["frame"]) > 1:
@@ -91,7 +95,7 @@ def from_roles(
         named["frame"] = typed_ids(named["frame"])
         if (row := first_where(_blank(named["frame"]))) is not None:
             raise Refusal(f"{locate(row)}: the frame is missing. Give every row one.")
-        listing = _listing(named, locate)
+        listing = _listing(named, locate, request)
     geometry = [*(box[0] if box else ()), *(CUBOID if is_spatial else ())]
     named, locate = _without_empty_rows(named, geometry, locate)
     size, layout = len(named["frame"]), request.reading.box_layout or (box[1] if box else "xywh")
@@ -106,6 +110,7 @@ def from_roles(
         category=typed_ids(named.pop("class")) if "class" in named else pa.repeat(only, size),
         box=values,
         cuboid=_cuboids(named, locate) if is_spatial else None,
+        cuboid_frame=request.reading.cuboid_frame or "vehicle",
         layout=layout or "xywh",
         units=request.reading.box_units or units or "pixels",
         listing=listing,
@@ -143,23 +148,28 @@ def _only_class(request: Request) -> str | None:
 
 
 def _blank(values: Arrow) -> Mask:
-    is_empty = pc.equal(values, "").fill_null(True) if pa.types.is_string(values.type) else values.is_null()
+    is_empty = (
+        pc.equal(pc.ascii_trim_whitespace(values), "").fill_null(True)
+        if pa.types.is_string(values.type)
+        else values.is_null()
+    )
     return np.asarray(is_empty)
 
 
-def _listing(named: dict[str, Arrow], locate: Locate) -> Listing:
-    """The frames that have a row. Takes the `frame.X` columns, and `file_name`, out of `named`."""
+def _listing(named: dict[str, Arrow], locate: Locate, request: Request) -> Listing:
+    """The frames that have a row. Takes the `frame.X` columns out of `named`."""
     ids = pc.unique(named["frame"])
     entries = rows_in(named["frame"], ids)
     firsts = np.flatnonzero(np.diff(np.maximum.accumulate(entries), prepend=-1))
     attributes = {}
-    for name in [name for name in named if name.startswith("frame.") or name == "file_name"]:
+    for name in [name for name in named if name.startswith("frame.")]:
         values = named.pop(name)
         groups = column_from(values).groups()
         if (row := first_where(groups != groups[firsts][entries])) is not None:
             raise Refusal(
                 f"{locate(row)}: {name} is '{values[row]}' here, and '{values[firsts[entries[row]]]}' in an earlier "
-                "row of the same frame. Make them agree."
+                "row of the same frame. Make them agree or, if these are two frames, name the frame by both columns: "
+                f"{request.option('columns')} frame={name.removeprefix('frame.')}+HEADING."
             )
         attributes[name.removeprefix("frame.")] = values.take(firsts)
     return Listing(ids, attributes_from(attributes), is_complete=False, locate=lambda entry: locate(firsts[entry]))
@@ -185,10 +195,6 @@ def _numbers(named: dict[str, Arrow], roles: Collection[str], locate: Locate) ->
 
 def _cuboids(named: dict[str, Arrow], locate: Locate) -> Floats:
     cuboids = _numbers(named, CUBOID, locate)
-    if (row := first_where(~np.isfinite(cuboids).all(axis=1) | (cuboids[:, 3:6] < 0).any(axis=1))) is not None:
-        raise Refusal(
-            f"{locate(row)}: the 3D box {cuboids[row].tolist()} is not finite, or has a negative size. Correct it."
-        )
     if (row := first_where(np.abs(cuboids[:, 6]) > 4 * np.pi)) is not None:
         raise Refusal(f"{locate(row)}: the yaw is {cuboids[row, 6]:g}, which looks like degrees. Write it in radians.")
     return cuboids

@@ -86,7 +86,7 @@ def _parquet(content: bytes, source: str) -> Sheet:
 def _records(content: bytes, source: str) -> Sheet:
     """A JSON list of records, or one record a line."""
     if not content.startswith(b"["):
-        content = b"[%b]" % b",".join(filter(bytes.strip, content.splitlines()))
+        content = b"[%b]" % b",".join(line for line in content.splitlines() if line.strip())
     try:
         first = json.JSONDecoder().raw_decode(content[1 : 1 << 16].decode(errors="ignore").lstrip())[0]
     except (ValueError, RecursionError):
@@ -111,7 +111,7 @@ def _workbook(content: bytes, source: str, wanted: str | None) -> Sheet:
         members = zipfile.ZipFile(io.BytesIO(content)).infolist() if content.startswith(b"PK") else []
         if sum(member.file_size for member in members) > MOST_WORKBOOK_BYTES:
             raise Refusal(f"{source}: this workbook unpacks to over 1 GiB, which is the limit. Save the sheet as CSV.")
-        book = CalamineWorkbook.from_filelike(io.BytesIO(content))
+        book = CalamineWorkbook.from_filelike(io.BytesIO(content), load_merged_cells=False)
         listed = [own for own in book.sheets_metadata if own.typ == SheetTypeEnum.WorkSheet]
         names = [
             o.name

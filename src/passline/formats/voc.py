@@ -34,7 +34,7 @@ def read(files: Files, request: Request) -> Records:
     records = Records(
         source=files.source,
         locate=locate,
-        frame=listing.frames.take(entries),
+        frame=listing.of(entries),
         category=fields.pop("name", absent),
         box=np.column_stack(box),
         layout="xyxy",

@@ -13,7 +13,6 @@ from xml.parsers import expat
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from passline.base.arrays import NO_ROW, Ints
 from passline.base.compiled import kernel
@@ -27,7 +26,7 @@ MOST_NAMES = 1_000
 
 _SLOTS = 4096
 _PLAIN_DECLARATION = re.compile(rb"<\?xml\s+version=.1\.0.(\s+encoding=.utf-8.)?(\s+standalone=.\w+.)?\s*\?>", re.I)
-_OPEN, _CLOSE, _SLASH, _EQUALS, _SPACE, _QUOTE, _APOSTROPHE = b"<>/= \"'"
+_OPEN, _CLOSE, _SLASH, _EQUALS, _SPACE, _QUOTE, _APOSTROPHE, _AMPERSAND, _BANG, _QUERY = b"<>/= \"'&!?"
 
 
 @dataclass(frozen=True)
@@ -46,19 +45,19 @@ class Nodes:
 
     def below(self, parents: Ints, *names: str) -> tuple[Ints, Ints]:
         """The children with one of these names, or all of them; and the place of each one's parent in `parents`."""
+        if names and not set(names).intersection(self.names):
+            return parents[:0], parents[:0]
         place = np.full(self.parent.size, NO_ROW, np.int32)
         place[parents] = np.arange(parents.size)
         return _children(self.parent, self.code, place, np.array([not names or own in names for own in self.names]))
 
     def texts(self, nodes: Ints) -> Arrow:
-        ends = np.abs(self.span.take(nodes, axis=0)).ravel()
-        # Every second piece between the offsets is a node's text, which lets Arrow cut them all out at once.
-        pieces = pa.StringArray.from_buffers(max(ends.size - 1, 0), pa.py_buffer(ends), pa.py_buffer(self.content))
-        texts = pieces.take(np.arange(0, ends.size, 2)) if ends.size else pa.array([], pa.string())
-        if ends.size and b"&" in texts.buffers()[2].to_pybytes():
+        ends, letters = _gather(np.frombuffer(self.content, np.uint8), self.span, nodes)
+        texts = pa.StringArray.from_buffers(nodes.size, pa.py_buffer(ends), pa.py_buffer(letters))
+        if (letters == _AMPERSAND).any():
             encoded = texts.dictionary_encode()
             texts = pa.array(map(html.unescape, encoded.dictionary.to_pylist()), pa.string()).take(encoded.indices)
-        return pc.ascii_trim_whitespace(texts)
+        return texts
 
     def fields(self, parents: Ints, locate: Locate | None = None, only: Sequence[str] = ()) -> dict[str, Arrow]:
         """The attributes and plain children of `parents`, by name, with one value for each parent or none.
@@ -66,11 +65,10 @@ class Nodes:
         With `locate`, a name that one parent has twice is refused.
         """
         nodes, owner = self.below(parents, *only)
-        is_plain = self.span[nodes, 0] >= 0
-        nodes, owner = nodes[is_plain], owner[is_plain]
-        codes, fields = self.code[nodes], {}
-        for code in np.flatnonzero(np.bincount(codes)).tolist():
-            own = np.flatnonzero(codes == code)
+        order, starts = _plain_by_name(nodes, self.code, self.span, len(self.names))
+        fields = {}
+        for code in np.flatnonzero(np.diff(starts)).tolist():
+            own = order[starts[code] : starts[code + 1]]
             owners = owner[own]
             if locate and (twice := owners[1:][owners[1:] == owners[:-1]]).size:
                 raise Refusal(f"{locate(int(twice[0]))}: {self.names[code]} stands twice. Keep one.")
@@ -101,12 +99,15 @@ def read_nodes(files: Files, names: Sequence[str], root: str) -> Nodes:
     parts = [_plain(files, name) for name in names]
     if sum(map(len, parts)) + 7 * len(parts) + 7 > MOST_BYTES:
         raise Refusal(f"{files.source}: this is over 2 GiB of XML, which is the limit. Export it as COCO JSON.")
-    content = b"".join((b"<all><f>", b"</f><f>".join(parts), b"</f></all>"))
+    parts[0] = b"<all><f>" + parts[0]
+    parts[-1] += b"</f></all>"
+    content = b"</f><f>".join(parts)
+    del parts
     try:
         expat.ParserCreate("utf-8").Parse(content, True)
     except expat.ExpatError:
         _find_fault(files, names)
-    size = content.count(b"<") - content.count(b"</") + content.count(b"=")
+    size = _most_nodes(np.frombuffer(content, np.uint8))
     parent, code, span = np.empty(size, np.int32), np.empty(size, np.int16), np.empty((size, 2), np.int32)
     known = np.zeros((MOST_NAMES + 1, 2), np.int32)
     size, kinds = _cut(np.frombuffer(content, np.uint8), parent, code, span, known)
@@ -133,7 +134,7 @@ def _plain(files: Files, name: str) -> bytes:
     content = files.read(name).lstrip()
     if declaration := _PLAIN_DECLARATION.match(content):
         content = content[declaration.end() :]
-    if (b"!" in content and b"<!" in content) or (b"?" in content and b"<?" in content):
+    if (_BANG in content and b"<!" in content) or (_QUERY in content and b"<?" in content):
         return _rewritten(files, name)
     return content
 
@@ -220,3 +221,45 @@ def _children(parent: Ints, code: Ints, place: Ints, is_wanted: Any) -> tuple[In
         if is_wanted[code[node]] and place[parent[node]] != NO_ROW:
             nodes[found], owners[found], found = node, place[parent[node]], found + 1
     return nodes[:found], owners[:found]
+
+
+@kernel
+def _most_nodes(text: Any) -> int:
+    count = 0
+    for at in range(text.size):
+        count += (text[at] == _OPEN) | (text[at] == _EQUALS)
+    return count
+
+
+@kernel
+def _plain_by_name(nodes: Ints, code: Ints, span: Ints, names: int) -> tuple[Ints, Ints]:
+    """The places of the nodes that hold only text, grouped by name, and where each name's group starts."""
+    starts = np.zeros(names + 2, np.int64)
+    for node in nodes:
+        starts[code[node] + 2] += span[node, 0] >= 0
+    starts = np.cumsum(starts)
+    order = np.empty(starts[-1], np.int32)
+    for at, node in enumerate(nodes):
+        if span[node, 0] >= 0:
+            order[starts[code[node] + 1]] = at
+            starts[code[node] + 1] += 1
+    return order, starts[:-1]
+
+
+@kernel
+def _gather(text: Any, span: Ints, nodes: Ints) -> tuple[Ints, Any]:
+    """The nodes' texts without the white space around them, laid out as Arrow does: offsets, and letters."""
+    size = 0
+    for node in nodes:
+        size += span[node, 1] - abs(span[node, 0])
+    ends, letters, size = np.zeros(nodes.size + 1, np.int32), np.empty(size, np.uint8), 0
+    for at, node in enumerate(nodes):
+        start, end = abs(span[node, 0]), span[node, 1]
+        while start < end and text[start] <= _SPACE:
+            start += 1
+        while start < end and text[end - 1] <= _SPACE:
+            end -= 1
+        for place in range(start, end):
+            letters[size], size = text[place], size + 1
+        ends[at + 1] = size
+    return ends, letters[:size]

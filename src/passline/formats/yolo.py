@@ -76,7 +76,7 @@ def _records(lines: Lines, numbers: Floats) -> Records:
     return Records(
         source=lines.files.source,
         locate=lines.locate,
-        frame=listing.frames.take(lines.file),
+        frame=listing.of(lines.file),
         category=pa.array(category.astype(np.int64)),
         box=numbers[lines.starts[:, None] + np.arange(1, 5)],
         layout="cxcywh",

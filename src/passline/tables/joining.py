@@ -50,6 +50,8 @@ def rows_in(references: Arrow, known: Arrow) -> Ints:
 
 def find_frames(references: Arrow, frames: Frames) -> Ints:
     """By id, or else by file name, with or without folder and ending. NO_ROW where neither fits."""
+    if isinstance(references, pa.DictionaryArray) and not references.null_count:
+        return find_frames(references.dictionary, frames)[np.asarray(references.indices)]
     references = as_ids(references)
     if references.type == frames.ids.type:
         rows = rows_in(references, frames.ids)

@@ -29,6 +29,9 @@ def label_classes(
 ) -> tuple[Ints, tuple[str, ...], tuple[int, ...] | None]:
     """Each label's place among the classes, their names, and their ids if they have any."""
     ids, names = _listed(stated, reading)
+    if ids is not None:
+        records = replace(records, category=_numbers_if_meant(records.category, names, reading))
+    is_open = "class" in records.open_bases or reading.class_names is not None
     if not are_numbered(records):
         rows, every = classes_by_name(records, names)
         return rows, every, tuple(ids) if ids and len(ids) == len(every) else None
@@ -36,7 +39,7 @@ def label_classes(
         ids = sorted(pc.unique(as_ids(records.category)).drop_null().to_pylist())
         names = tuple(map(str, ids))
     else:
-        ids = _settled(records, ids, names, reading, "class" in records.open_bases, "labels")
+        ids = _settled(records, ids, names, reading, is_open, "labels")
     return classes_by_id(records, names, ids, "labels"), names, tuple(ids)
 
 
@@ -44,7 +47,7 @@ def detection_classes(
     records: Records, labels: Labels, reading: Reading, is_open: bool
 ) -> tuple[Ints, tuple[str, ...], Numbering | None]:
     """Each detection's place among the classes, and those: the labels' classes, then any new ones."""
-    records = replace(records, category=_numbers_if_meant(records.category, labels, reading))
+    records = replace(records, category=_numbers_if_meant(records.category, labels.classes, reading))
     if not are_numbered(records):
         return (*classes_by_name(records, labels.classes), None)
     ids, names = _listed(records.classes, reading)
@@ -66,9 +69,9 @@ def detection_classes(
     return rows, labels.classes, Numbering(ids, np.arange(len(ids)))
 
 
-def _numbers_if_meant(category: Arrow, labels: Labels, reading: Reading) -> Arrow:
+def _numbers_if_meant(category: Arrow, names: Sequence[str], reading: Reading) -> Arrow:
     """JSON writers often quote their ids. Digits are a name only where the set has such a name."""
-    if reading.class_names is None and any(map(str.isdecimal, labels.classes)):
+    if reading.class_names is None and any(map(str.isdecimal, names)):
         return category
     return typed_ids(category)
 

@@ -37,6 +37,8 @@ def place_detections(records: Records, frames: Frames, reading: Reading) -> tupl
     else:
         rows, first = _rows(records, listed, None, frames, reading)
     _check_listing(listing, rows, listed if first is not None or names is None else names, frames, records, locate)
+    if isinstance(records.frame, pa.DictionaryArray) and records.frame.dictionary.equals(listing.frames):
+        return rows[np.asarray(records.frame.indices)], first
     entries = rows_in(as_ids(records.frame).cast(listed.type), listed) if _alike(records.frame, listed) else None
     if entries is None or (entries == NO_ROW).any():
         row = 0 if entries is None else int(entries.argmin())

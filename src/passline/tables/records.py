@@ -42,6 +42,8 @@ class Reading:
     each role that is not under a usual heading: `frame=Picture,class=Defect`."""
     box_layout: Layout | None = None
     box_units: Units | None = None
+    cuboid_frame: Literal["vehicle", "world"] | None = None
+    """For 3D boxes in a table. World boxes are moved by each frame's pose."""
     class_names: Sequence[str] | None = None
     """The names of the classes that the file numbers, in their order."""
     first_class_id: int | None = None
@@ -97,6 +99,10 @@ class Listing:
     is_named: bool = True
     """False where `frames` only counts the entries."""
     locate: Locate | None = None
+
+    def of(self, entries: Ints) -> Arrow:
+        """`Records.frame` for boxes in these entries. It is joined once for each frame, not for each box."""
+        return pa.DictionaryArray.from_arrays(entries, self.frames)
 
 
 @dataclass(frozen=True, kw_only=True)
