@@ -66,7 +66,7 @@ def test_shifted_class_ids_are_refused_with_the_cause():
     labels = coco(30, [label(frame, category=2) for frame in range(1, 31)], ("car", "person", "bike"))
     shifted = [detection(frame, category=3) for frame in range(1, 31)]
     rules = protocol(clause("false_positives_per_frame", at_most=0.1), other_classes="out-of-scope")
-    with refused("--first-class-id"):
+    with refused("--detections-first-class-id 2"):
         run(rules, labels, shifted)
     assert counts(cells(run(rules, labels, shifted, detections_as=api.Reading(first_class_id=2)))[0]) == (30, 0, 0)
 

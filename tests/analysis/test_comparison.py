@@ -1,6 +1,7 @@
 import json
 import random
 import re
+from hashlib import sha256
 
 import numpy as np
 import pytest
@@ -158,3 +159,14 @@ def test_a_solved_threshold_is_solved_again_and_its_move_is_stated(package):
     builds = [[detection(frame, A, chance.random()) for frame in range(1, FRAMES + 1)] for _ in range(2)]
     old, new = api.compare(package("a", builds[0], rules), package("b", builds[1], rules)).thresholds["deployed"]
     assert [old, new] == [sorted(own["score"] for own in build)[FRAMES // 2] for build in builds]
+
+
+def test_a_weaker_baseline_cannot_be_swapped_in(package):
+    strong, weak = package("a", finding(range(1, 391))), package("b", finding([1]))
+    drop, parties = clause(drop=True, at_most="2%"), {"oem": {"name": "Example Motors"}}
+    with refused("weak enough baseline"):
+        api.check(protocol(drop, parties=parties))
+    rules = protocol(drop, parties=parties, baseline=sha256((strong / "results.json").read_bytes()).hexdigest())
+    assert run(rules, LABELS, finding([1]), baseline=strong).verdict == "FAIL"
+    with refused("The protocol's baseline is"):
+        run(rules, LABELS, finding([1]), baseline=weak)

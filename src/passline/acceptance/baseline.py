@@ -38,10 +38,14 @@ class Baseline:
         cells = (cell for clause in self.results.clauses for cell in clause.cells)
         return {cell.measure: value for cell in cells if (value := own_value(cell)) is not None}
 
+    @cached_property
+    def digest(self) -> str:
+        return digests.of_bytes(self.results.to_json())
+
     def facts(self) -> BaselineFacts:
         build = self.results.build
         return BaselineFacts(
-            results_digest=digests.of_bytes(self.results.to_json()),
+            results_digest=self.digest,
             verdict=self.results.verdict,
             trial=self.results.trial,
             build=f"{build.name} {build.version}" if build else None,

@@ -13,7 +13,7 @@ from passline.acceptance.results import Cell, ClauseResult, PointResult
 from passline.acceptance.scope import data_names
 from passline.acceptance.sentences import clause_matching, clause_sentence, joined, quantity_of
 from passline.acceptance.strata import Where, cells_of, members_of
-from passline.base.errors import choices
+from passline.base.errors import Refusal, choices
 from passline.metrics.bounds import Bounds, round_down, round_up
 from passline.metrics.paired import Tally, change_bounds
 from passline.protocol.schema import Clause, Protocol
@@ -130,6 +130,10 @@ def change_of(protocol: Protocol, clause: Clause, before: Tally | None, after: T
 
 def _drop(protocol: Protocol, clause: Clause, baseline: Baseline | None, measure: str, now: Estimate) -> Estimate:
     """How much worse the metric became; negative where it became better."""
+    if baseline and protocol.baseline not in (None, baseline.digest):
+        raise Refusal(
+            f"The protocol's baseline is {protocol.baseline}, but {baseline.digest} was given. Give that one."
+        )
     if now.value is None:
         return now
     if baseline is None or measure not in baseline.values:

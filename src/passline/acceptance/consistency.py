@@ -146,6 +146,9 @@ def _clause(protocol: Protocol, place: Place, clause: Clause) -> Iterator[Proble
         yield Problem(place, "a clause on boxes takes one condition, and one on a table none. Split it.")
     if clause.drop and clause.at_most is None:
         yield Problem((*place, "drop"), "a drop is limited from above. Write at_most, as in at_most: 2%.")
+    if clause.drop and not clause.informative and protocol.parties and not protocol.baseline:
+        message = "any build passes against a weak enough baseline. Add baseline: with its results.json's SHA-256."
+        yield Problem((*place, "drop"), message, ("baseline",))
     point = protocol.operating_points.get(clause.at or "")
     if point and point.target and clause.at:
         if point.target[0] == clause.metric and not clause.informative:

@@ -313,6 +313,8 @@ class Protocol(Section):
     conditions: dict[Name, Robustness] = Field(default_factory=dict)
     """A clause expands over these as it does over strata."""
     exclusions: tuple[Exclusion, ...] = ()
+    baseline: Digest | None = None
+    """The digest of the results.json that clauses on a drop are held against."""
     decision: Decision
     requirements: Annotated[dict[Name, Requirement], Field(min_length=1)]
     clauses: Annotated[dict[Name, Clause], Field(min_length=1)]
