@@ -1,5 +1,6 @@
 """Agreed rulings applied to a set, giving its next revision."""
 
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
@@ -28,6 +29,8 @@ from passline.tables.records import to_corner_and_size
 
 FAVOURS = " This favours the detector."
 """Ends a stored ruling that does, so that the set's digest covers the admission."""
+_SAME_BOX = 0.8
+"""An added label that overlaps one of another class this much is that object under another name."""
 
 
 class Choice(StrEnum):
@@ -54,6 +57,11 @@ class Ruled:
 
 def favourable(rulings: Sequence[Ruling]) -> int:
     return sum(own.ruling.endswith(FAVOURS) for own in rulings)
+
+
+def tally(rulings: Sequence[Ruling]) -> Counter[str]:
+    """By the first word of each stored ruling: `Removed.`, `Added`, `Corrected`, `Kept.` or `Left`."""
+    return Counter(own.ruling.partition(" ")[0] for own in rulings)
 
 
 def revised(labels: Labels, digest: str, ruled: Sequence[Ruled]) -> Labels:
@@ -210,14 +218,15 @@ def _refuse_twins(labels: Labels, before: Objects, kept: Ints, touched: Mapping[
     """A second label on one object would turn a duplicate detection into a second hit."""
     objects, rows = labels.objects, np.array(list(touched), np.int64)
     in_3d = bool(np.isnan(objects.box[:1]).any())
-    geometry, group = geometry_of(objects, in_3d), np.where(objects.crowd, NO_ROW, objects.category)
+    geometry, group = geometry_of(objects, in_3d), np.where(objects.crowd, NO_ROW, 0)
     sides = (Placed(objects.frame[own], group[own], geometry[own]) for own in (rows, kept))
-    first, second, _ = close_pairs(next(sides), next(sides), plain_overlap(in_3d), SAME_OBJECT)
-    for row, other in zip(rows[first].tolist(), kept[second].tolist(), strict=True):
-        if row != other and not _were_close(before, row, other, in_3d):
+    first, second, overlaps = close_pairs(next(sides), next(sides), plain_overlap(in_3d), SAME_OBJECT)
+    for row, other, overlap in zip(rows[first].tolist(), kept[second].tolist(), overlaps.tolist(), strict=True):
+        is_twin = objects.category[row] == objects.category[other] or (row >= len(before) and overlap >= _SAME_BOX)
+        if row != other and is_twin and not _were_close(before, row, other, in_3d):
             raise Refusal(
                 f"{touched[row].place}: this would give one object two labels, since "
-                f"{label_in_words(labels, other)} is in the same place. Keep one of them."
+                f"{label_in_words(labels, other)} is in the same place. Keep one of them, and correct it."
             )
 
 

@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 
 from passline.analysis.cases import label_in_words
 from passline.analysis.changes import LOOSENS, MAY_LOOSEN, Change, Effect
+from passline.analysis.rulings import tally
 from passline.base.arrays import NO_ROW, Bits, Floats, Ints, Mask
 from passline.base.errors import counted, shorten, some_of
 from passline.tables.columns import Attributes, Column, Numbers, fold
@@ -36,6 +37,9 @@ def set_changes(old: Labels, new: Labels) -> list[Change]:
         *_classes(old, new),
         *_labels(old, new, frames, frame_in_new),
     ]
+    if (added := new_revisions(old, new)) and not _account_for(added, changes):
+        sentence = "The recorded rulings do not account for all of these changes."
+        changes.append(Change(effect=MAY_LOOSEN, where="revisions", sentence=sentence))
     if lost := [own for own in old.revisions if own not in new.revisions]:
         sentence = f"The record of {counted(len(lost), 'revision')}, with the reasons, is no longer in the set."
         changes.append(Change(effect=MAY_LOOSEN, where="revisions", sentence=sentence, count=len(lost)))
@@ -44,6 +48,14 @@ def set_changes(old: Labels, new: Labels) -> list[Change]:
 
 def new_revisions(old: Labels, new: Labels) -> tuple[Revision, ...]:
     return tuple(own for own in new.revisions if own not in old.revisions)
+
+
+def _account_for(revisions: Sequence[Revision], changes: Sequence[Change]) -> bool:
+    """By their numbers. Without ids, a corrected box shows as one label removed and one added."""
+    made = tally([ruling for own in revisions for ruling in own.rulings])
+    most = dict.fromkeys(("labels.box", "labels.class", "object.area"), made["Corrected"])
+    most |= {"labels.removed": made["Removed."] + made["Corrected"], "labels.added": made["Added"] + made["Corrected"]}
+    return all((own.count or 1) <= most.get(own.where, 0) for own in changes)
 
 
 def _change(effect: Effect, where: str, what: str, rows: Ints, example: Callable[[int], str]) -> Iterator[Change]:

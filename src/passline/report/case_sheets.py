@@ -69,9 +69,9 @@ def cases_table(labels: Labels, digest: str, listed: Sequence[Listed], parties: 
         )
         row: dict[str, Value] = {
             "Frame": labels.frames.id_at(case.frame),
-            "Image": names and names.text_at(case.frame),
+            "Image": names.text_at(case.frame) if names else None,
             "Closeness": own.measured,
-            "Score": own.score,
+            "Score": own.score and float(f"{own.score:.6g}"),
             "Build": own.build,
             "Reference": f"{reference}-{_seal(reference, [printable(text) for text in sealed.values()])}",
         }

@@ -47,7 +47,7 @@ def as_workbook(tables: Sequence[Table]) -> bytes:
 
 def _add_sheet(book: Any, table: Table) -> None:
     sheet, last = book.add_worksheet(table.name), len(table.rows)
-    plain = {"text_wrap": True, "valign": "top"}
+    plain = {"text_wrap": True, "valign": "top", "align": "left"}
     top = book.add_format(plain | {"bold": True, "bg_color": "#E4E8EE", "bottom": 1})
     for at, heading in enumerate(table.headings):
         cells = [row.get(heading) for row in table.rows]
@@ -57,7 +57,7 @@ def _add_sheet(book: Any, table: Table) -> None:
         style = book.add_format(plain | as_text | ({"bg_color": "#FFF8DC", "border": 4} if is_open else {}))
         words = [*heading.split(), *table.choices.get(heading, ()), *(str(cell or "") for cell in cells)]
         longest = max(len(line) for text in words for line in text.split("\n"))
-        sheet.set_column(at, at, min(max(longest + 4, 16 * is_open), _WIDEST))
+        sheet.set_column(at, at, min(max(longest + 4, 24 * is_open), _WIDEST))
         sheet.write_string(0, at, printable(heading), top)
         for row, cell in enumerate(cells, 1):
             if cell is None or cell == "":
