@@ -67,7 +67,9 @@ def _parse(xml: bytes, source: str) -> Any:
     try:
         root = etree.fromstring(xml, etree.XMLParser(resolve_entities=False, remove_comments=True, remove_pis=True))
     except etree.XMLSyntaxError as error:
-        raise Refusal(f"{source}: this is not valid XML ({shorten(error.msg, 160)}). Export it again.") from None
+        raise Refusal(
+            f"{source}: this is not valid XML ({shorten(' '.join(error.msg.split()), 160)}). Export it again."
+        ) from None
     if root.getroottree().docinfo.doctype:
         raise Refusal(f"{source}: this XML has a DOCTYPE, which may define entities. ReqIF has none: remove it.")
     try:

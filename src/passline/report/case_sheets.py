@@ -6,6 +6,7 @@ about, in cells that no spreadsheet takes for a number or a date.
 
 import json
 import re
+import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
@@ -180,7 +181,7 @@ def _ruled(place: str, row: Mapping[str, str], case: Case, choice: Choice, label
         place=place,
         case=case,
         choice=choice,
-        reason=" ".join(row[fold(_REASON)].split()),
+        reason=unicodedata.normalize("NFC", " ".join(row[fold(_REASON)].split())),
         name=row.get(fold(_CLASS)) or None,
         box=box,
         cuboid=cuboid,
