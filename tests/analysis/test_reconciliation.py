@@ -325,6 +325,16 @@ def test_side_files_give_a_folder_in_which_text_stays_text(tmp_path, capsys):
     assert len(json.loads((tmp_path / "out/reconciliation.json").read_bytes())["steps"]) == 5
 
 
+def test_advice_to_add_an_option_says_how_in_a_side_file(tmp_path):
+    side = bench()
+    save(tmp_path, labels=side.labels, found=[own | {"category_id": own["category_id"] - 1} for own in side.detections])
+    text = "labels: labels.json\ndetections: found.json\nmethod: {toolkit: voc 2012}\n"
+    with refused("rig.yaml", "'detections_first_class_id: ...'"):
+        reconcile(side, side_file(tmp_path, "rig.yaml", text))
+    mended = side_file(tmp_path, "rig.yaml", text + "detections_first_class_id: 0\n")
+    assert moving(reconcile(replace(side, toolkit="voc 2012"), mended)) == []
+
+
 def test_a_wrong_side_file_has_every_problem_listed_by_line(tmp_path):
     text = "labels: x\ndetection: y\nmethod: {toolkit: voc}\nlabels_box_layot: xyxy\nlabels_box_units: feet\n"
     wrong = side_file(tmp_path, "a.yaml", text + "configuration: {min_score: '0,5'}\n")

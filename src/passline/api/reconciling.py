@@ -2,8 +2,10 @@
 
 import math
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
+from typing import TypeAlias
 
 from passline.acceptance.plausibility import check_fit
 from passline.analysis.reconciliation import Reconciliation, reconcile_sides
@@ -22,6 +24,9 @@ from passline.tables.records import Reading
 from passline.toolkits.registry import find_toolkit
 from passline.toolkits.spatial.toolkit import SpatialToolkit
 from passline.toolkits.toolkit import Toolkit
+
+_Opened: TypeAlias = tuple[Labels, Detections, tuple[str, ...]]
+"""With any doubts about whether the two belong together."""
 
 
 @refusing_os_errors()
@@ -44,24 +49,12 @@ def reconcile(
     if output is not None:
         _check_folder(Path(output), a, b, *(file for own in (first, second) for file in (own.labels, own.detections)))
     wanted = {"file_name", "width", "height", *(name for toolkit, _ in methods for name in toolkit.label_attributes)}
-    files = _open(first, wanted)
-    sides = [
-        Side(
-            name=setup.name or name,
-            labels=labels,
-            detections=detections,
-            doubts=doubts,
-            toolkit=toolkit,
-            integration=integration,
-            min_score=setup.min_score,
-            max_detections=setup.max_detections,
-        )
-        for setup, name, (toolkit, integration), (labels, detections, doubts) in (
-            (first, methods[0][0].name, methods[0], files),
-            (second, methods[1][0].name, methods[1], _open_again(second, first, files, wanted)),
-        )
-    ]
-    found = reconcile_sides(sides[0], sides[1], figure, class_name)
+    with _advising_on(a):
+        files = _open(first, wanted)
+    with _advising_on(b):
+        other_files = _open_again(second, first, files, wanted)
+    sides = _side(first, *methods[0], files), _side(second, *methods[1], other_files)
+    found = reconcile_sides(*sides, figure, class_name)
     if output is not None:
         _write(Path(output), waterfall.files(found))
     return found
@@ -89,7 +82,31 @@ def _method(setup: Setup, side: str) -> tuple[Toolkit, Integration]:
     return toolkit, INTEGRATIONS[name]
 
 
-_Opened = tuple[Labels, Detections, tuple[str, ...]]
+def _side(setup: Setup, toolkit: Toolkit, integration: Integration, opened: _Opened) -> Side:
+    labels, detections, doubts = opened
+    return Side(
+        name=setup.name or toolkit.name,
+        labels=labels,
+        detections=detections,
+        doubts=doubts,
+        toolkit=toolkit,
+        integration=integration,
+        min_score=setup.min_score,
+        max_detections=setup.max_detections,
+    )
+
+
+@contextmanager
+def _advising_on(side: Setup | PathLike) -> Iterator[None]:
+    """Readers advise options, which a side file takes as keys."""
+    try:
+        yield
+    except Refusal as refusal:
+        option = re.search(r"--((?:labels|detections)-[a-z-]+|frames)", str(refusal))
+        if isinstance(side, Setup) or option is None:
+            raise
+        key = option[1].replace("-", "_")
+        raise Refusal(f"{refusal} In {side}, write such an option as a line of its own, '{key}: ...'.") from None
 
 
 def _open(setup: Setup, wanted: Collection[str], labels: Labels | None = None) -> _Opened:

@@ -168,7 +168,7 @@ def _class_notes(a: Side, b: Side) -> Iterator[str]:
             yield (
                 f"Only side {letter} has labels of {counted(len(alone), 'class', 'classes')} ({some_of(alone)}). "
                 f"Such classes {moves} the mean at this step"
-                + (f", and so do side {letter}'s detections of {some_of(unnamed)}." if unnamed else ".")
+                + (f", and so do side {letter}'s detections ({some_of(unnamed)})." if unnamed else ".")
             )
 
 
