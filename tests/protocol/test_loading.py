@@ -97,7 +97,8 @@ def test_other_ways_of_typing_give_the_same_protocol(change):
         ("detected.}", "detected, always.}", 17, "put quotes"),
         ("detected.}", "detected., derived_from: R1}", 17, "derived from itself"),
         ("passline: 1", "passline: 2", 1, "later passline"),
-        ("  person: {iou", "\tperson: {iou", 8, "not valid YAML"),
+        ("  person: {iou", "\tperson: {iou", 8, "There is a tab"),
+        ("id: T", "id:\xa0T", 3, "no-break space"),
     ],
 )
 def test_a_mistake_is_refused_with_its_line(old, new, line, words):

@@ -131,9 +131,7 @@ def change_of(protocol: Protocol, clause: Clause, before: Tally | None, after: T
 def _drop(protocol: Protocol, clause: Clause, baseline: Baseline | None, measure: str, now: Estimate) -> Estimate:
     """How much worse the metric became; negative where it became better."""
     if baseline and protocol.baseline not in (None, baseline.digest):
-        raise Refusal(
-            f"The protocol's baseline is {protocol.baseline}, but {baseline.digest} was given. Give that one."
-        )
+        raise Refusal(f"The protocol's baseline is {protocol.baseline}, not {baseline.digest}. Give that package.")
     if now.value is None:
         return now
     if baseline is None or measure not in baseline.values:

@@ -43,15 +43,24 @@ def parse(text: str, source: str) -> Document:
     except yaml.YAMLError as error:
         mark = getattr(error, "problem_mark", None)
         problem = getattr(error, "problem", None) or str(error).splitlines()[0]
-        raise Refusal(
-            f"{source}, line {mark.line + 1 if mark else 1}: this is not valid YAML ({problem}). Indent with spaces, "
-            "close every bracket, and put quotes around text that has a colon, a comma or a #."
-        ) from None
+        line = mark.line + 1 if mark else 1
+        raise Refusal(f"{source}, line {line}: this is not valid YAML ({problem}). {_remedy(text, line)}") from None
     if not isinstance(root, yaml.MappingNode):
         raise Refusal(f"{source}, line 1: expected YAML with one `key: value` on each line.")
     reader = _Reader(source, len(text) + MOST_REPEATED_VALUES)
     reader.document.data = reader.read(root, ())
     return reader.document
+
+
+def _remedy(text: str, line: int) -> str:
+    """Names the characters that pasted text brings along, and that an editor does not show."""
+    nearby = "\n".join(text.split("\n")[max(line - 2, 0) : line])
+    for characters, name in (("\t", "tab"), ("\xa0", "no-break space")):
+        if characters in nearby:
+            return f"There is a {name} on this line or the one before: type plain spaces in its place."
+    if "```" in nearby:
+        return "Remove the lines of backticks around the text."
+    return "Indent with spaces, close every bracket, and put quotes around text that has a colon, a comma or a #."
 
 
 def _check_nesting(text: str, loader: Any, source: str) -> None:
