@@ -9,7 +9,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from passline.analysis.monitoring import Alerts, Baseline, compare
+from passline.analysis.monitoring import Baseline, compare
+from passline.formats.alert_logs import Alerts
 from passline.metrics.bounds import proportion_bounds
 
 DAY, FIRST_MONDAY = 86400, 4 * 86400

@@ -15,10 +15,11 @@ from typer.testing import CliRunner
 
 from passline import api
 from passline.analysis.monitoring import Baseline, baseline_of, ceiling_of, precision_clauses
-from passline.api.monitoring import LogReading, monitor, read_alerts
+from passline.api import monitor
 from passline.api.protocols import open_protocol
 from passline.base.errors import Refusal
 from passline.cli import monitoring
+from passline.formats.alert_logs import LogReading, read_alerts
 from passline.formats.sheets import read_sheet
 
 PRECISION = {"metric": "precision", "at_least": "50%"}

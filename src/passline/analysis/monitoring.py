@@ -5,7 +5,6 @@ baseline's. Half of the risk is shared among the cells and half among the baseli
 """
 
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
 import numpy as np
@@ -13,6 +12,7 @@ import numpy as np
 from passline.acceptance.results import Cell, ClauseResult, Record, Results, Verdict
 from passline.base.arrays import Ints, Mask
 from passline.base.errors import Refusal, choices, some_of
+from passline.formats.alert_logs import Alerts
 from passline.metrics.bounds import proportion_bounds, round_up
 from passline.protocol.conditions import Band
 from passline.protocol.schema import Protocol
@@ -26,20 +26,6 @@ Basis: TypeAlias = Literal["own", "worst of its own", "whole set", "worst of all
 Signed: TypeAlias = Literal["trusted", "signed", "unsigned", "trial"]
 
 _HOUR, _DAY = 3600, 86400
-
-
-@dataclass(frozen=True, eq=False)
-class Alerts:
-    """One entry for each row of a log."""
-
-    names: tuple[str, ...]
-    camera: Ints
-    """Its place in `names`."""
-    time: Ints
-    """Seconds since 1970, by the clock that the log was written in."""
-    reviewed: Ints
-    overridden: Ints
-    unreviewed: Ints
 
 
 class Baseline(Record):

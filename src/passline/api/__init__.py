@@ -28,8 +28,10 @@ if TYPE_CHECKING:
     from passline.api.requirements import export_trace as export_trace
     from passline.api.requirements import import_requirements as import_requirements
     from passline.api.running import run as run
+    from passline.api.side_files import Setup as Setup
     from passline.api.signoff import sign as sign
     from passline.api.verifying import verify as verify
+    from passline.formats.alert_logs import LogReading as LogReading
     from passline.tables.records import Reading as Reading
 
 _HOMES = {
@@ -54,6 +56,8 @@ _HOMES = {
     "borderline": "api.adjudicating",
     "revise": "api.adjudicating",
     "diff": "api.diffing",
+    "Setup": "api.side_files",
+    "LogReading": "formats.alert_logs",
     "Reading": "tables.records",
 }
 

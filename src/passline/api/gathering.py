@@ -57,7 +57,8 @@ def gather(opened: OpenProtocol, given: Given) -> tuple[Evidence, Provenance, li
             tables[name] = table_of(protocol, name, sheet.source, sheet.columns, sheet.lines)
         inputs = {role: future.result() for role, future in hashing.items()}
     by_level = {(name, level): inputs[f"detections: {name} {level}"].digest for name, level in disturbed}
-    by_level |= dict.fromkeys(evidence.conditions.keys() - disturbed.keys(), inputs["detections"].digest)
+    for nominal in evidence.conditions.keys() - disturbed.keys():
+        by_level[nominal] = inputs["detections"].digest
     provenance = replace(
         provenance,
         detections_digest=inputs["detections"].digest if evidence.bench else None,

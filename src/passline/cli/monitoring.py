@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal
 
 import typer
 
+from passline import api
 from passline.cli import options
 from passline.cli.signoff import AgreementId, TrustFile
 from passline.cli.terminal import say
@@ -39,10 +40,8 @@ def monitor(
     as_json: options.AsJson = False,
 ) -> None:
     """Compare operators' overrides with the signed precision. Exits 3 where a camera is worse beyond chance."""
-    from passline.api import monitoring
-    from passline.report.monitor import headline, notes, worse_sentence
 
-    found = monitoring.monitor(
+    found = api.monitor(
         report,
         log,
         output=output,
@@ -51,7 +50,7 @@ def monitor(
         camera_attribute=camera_attribute,
         agreement_id=agreement_id,
         trust=trust,
-        log_as=monitoring.LogReading(
+        log_as=api.LogReading(
             time_column=time_column,
             camera_column=camera_column,
             override_column=override_column,
