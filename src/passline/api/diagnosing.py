@@ -1,19 +1,82 @@
-"""The files of a full package that say why a run failed, and show it."""
+"""The parts of a full package that say why a run failed, and show it."""
 
-from passline.acceptance.bench import ANY_SCORE
+import io
+import warnings
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from passline.acceptance.bench import ANY_SCORE, Bench
+from passline.acceptance.diagnosis.cells import CellFailures, cell_failures
 from passline.acceptance.diagnosis.table import OutcomeTable
+from passline.acceptance.diagnosis.worst import Case, overlap_of, worst_of
 from passline.acceptance.evaluation import Evaluation
 from passline.acceptance.measures.metric import Evidence
+from passline.acceptance.results import Results
 from passline.api.comparing import OUTCOMES
+from passline.api.freezing import image_paths
+from passline.base import digests
 from passline.base.compiled import side_by_side
+from passline.base.errors import Refusal
+from passline.protocol.schema import Protocol
+from passline.report import outline
+from passline.report.crops import GALLERY, MOST_PICTURES, Gallery, Picture, crop_name
+from passline.report.failures import CellKey, Listed, key, list_failures
 from passline.report.failures_files import failures_csv, outcomes_parquet
+from passline.tables.model import Frames
+from passline.toolkits.spatial.toolkit import numbers_of
+
+if TYPE_CHECKING:
+    from PIL.Image import Image
 
 FAILURES = "failures.csv"
+LARGEST_IMAGE_PIXELS = 80_000_000
+LARGEST_IMAGE_BYTES = 256 << 20
+_IMAGE_FORMATS = ("JPEG", "PNG", "BMP", "TIFF", "WEBP", "AVIF", "GIF", "PPM", "JPEG2000")
+_SHAPE_TOLERANCE = 0.02
 
 
-def outcome_files(evidence: Evidence, evaluation: Evaluation) -> dict[str, bytes]:
+@dataclass(frozen=True)
+class Diagnosed:
+    files: dict[str, bytes] = field(default_factory=dict)
+    lists: dict[CellKey, Listed] = field(default_factory=dict)
+    """For `report.html`."""
+
+
+def check_may_show_images(opened_name: str, protocol: Protocol, is_agreed: bool, folder: Path) -> None:
+    if not protocol.classes:
+        raise Refusal("This protocol has no boxes, so there is nothing to show. Leave out --images.")
+    if protocol.test_set.disclose != "images":
+        raise Refusal(
+            f"{opened_name}: this protocol lets a package show no images (disclose is {protocol.test_set.disclose}). "
+            "If the holder of the set allows it, put the line `disclose: images` under test_set"
+            f"{', and agree the protocol again' if is_agreed else ''}. Otherwise leave out --images."
+        )
+    if not folder.is_dir():
+        raise Refusal(f"{folder}: this is not a folder. Give the folder that holds the images.")
+
+
+def images_for(evidence: Evidence, folder: Path) -> list[Path] | None:
+    """Each frame's image; None where the data has no boxes in an image, so that none is needed."""
+    bench = evidence.bench
+    if bench is None or all(np.isnan(own.box[:, 0]).all() for own in (bench.study.labels.objects, bench.detections)):
+        return None
+    return image_paths(bench.study.labels.frames, folder)
+
+
+def diagnosed(evidence: Evidence, evaluation: Evaluation, images: Sequence[Path] | None) -> Diagnosed:
     if (bench := evidence.bench) is None:
-        return {}
+        return Diagnosed()
+    protocol, results = bench.study.protocol, evaluation.results
+    cells = list(cell_failures(protocol, evidence, results, evaluation.examiner, ("FAIL", "INCONCLUSIVE", "PASS")))
+    pictures = {} if protocol.test_set.disclose == "nothing" else _gallery(protocol, results, cells, images)
+    return Diagnosed(_tables(bench, evaluation) | pictures, list_failures(cells))
+
+
+def _tables(bench: Bench, evaluation: Evaluation) -> dict[str, bytes]:
     cutoffs = {own.name: own.score for own in evaluation.results.operating_points if own.score is not None}
     tables = [
         OutcomeTable(bench, name, cutoff, evaluation.examiner.causes(bench, cutoff))
@@ -21,3 +84,92 @@ def outcome_files(evidence: Evidence, evaluation: Evaluation) -> dict[str, bytes
     ]
     outcomes, failures = side_by_side(lambda: outcomes_parquet(tables), lambda: failures_csv(tables))
     return {OUTCOMES: outcomes, FAILURES: failures}
+
+
+def _gallery(
+    protocol: Protocol, results: Results, cells: Sequence[CellFailures], images: Sequence[Path] | None
+) -> dict[str, bytes]:
+    from passline.report.crops_drawing import crop, has_image_box, sketch
+
+    files, pictures = {}, []
+    for case in _cases_to_show(results, cells):
+        views = []
+        if images and has_image_box(case):
+            frames, name = case.cell.question.study.labels.frames, crop_name(len(pictures) + 1)
+            view, files[name] = crop(case, *_open_image(images[case.frame], frames, case.frame), name)
+            views.append(view)
+        if protocol.classes[case.failure.name].rule != "iou":
+            views.append(sketch(case))
+        if views:
+            about = {"clause": case.cell.clause.id, "where": case.cell.cell.where, "overlap": overlap_of(case)}
+            pictures.append(Picture.model_validate({"failure": case.failure, "views": views, **about}))
+    return files | {GALLERY: Gallery(pictures=tuple(pictures)).to_json()} if pictures else {}
+
+
+def _cases_to_show(results: Results, cells: Sequence[CellFailures]) -> list[Case]:
+    """From the cells that did not pass or, where those have no failures, from the others."""
+    by_key = {key(own.clause.id, own.cell.where): own for own in cells}
+    ranked = [own for own in outline.worst_first(results.clauses) if key(own.clause.id, own.cell.where) in by_key]
+    for has_passed in (False, True):
+        alike = [own for own in ranked if (own.cell.verdict == "PASS") == has_passed]
+        leading = [by_key[key(clause.id, cell.where)] for clause, cell in outline.leading(alike, 4 * MOST_PICTURES)]
+        if cases := worst_of(leading, MOST_PICTURES):
+            return cases
+    return []
+
+
+def _open_image(path: Path, frames: Frames, row: int) -> tuple["Image", tuple[float, float]]:
+    """The image as the labels see it, and its width and height in their pixels."""
+    from PIL import ImageOps
+
+    if path.stat().st_size > LARGEST_IMAGE_BYTES:
+        raise Refusal(f"{path}: this file is over {LARGEST_IMAGE_BYTES >> 20} MB, the limit. Leave out --images.")
+    content, frozen = path.read_bytes(), frames.attributes.get("image_digest")
+    if frozen is not None and frozen.text_at(row) != digests.of_bytes(content):
+        raise Refusal(
+            f"{path}: this is not the image that was frozen for frame {frames.id_at(row)}: its digest differs. "
+            "Give the folder that the set was frozen with."
+        )
+    stored = _decode(path, content)
+    shown = ImageOps.exif_transpose(stored)
+    width, height = (float(numbers_of(frames, side)[row]) for side in ("width", "height"))
+    if not width > 0 < height:
+        return _in_colour(shown), shown.size
+    # The size tells whether the labelling tool turned the image. Where it cannot tell, the tool is taken to have.
+    for image in sorted((shown, stored), key=lambda own: own.size != (width, height)):
+        if abs(image.width / image.height * height / width - 1) <= _SHAPE_TOLERANCE:
+            return _in_colour(image), (width, height)
+    raise Refusal(
+        f"{path}: this image is {shown.width} by {shown.height}, but the labels give frame {frames.id_at(row)} as "
+        f"{width:g} by {height:g}, so its boxes would be drawn in the wrong place. Give the images that were labelled."
+    )
+
+
+def _decode(path: Path, content: bytes) -> "Image":
+    from PIL import Image
+
+    too_large = Refusal(f"{path}: this image has over {LARGEST_IMAGE_PIXELS:,} pixels, the limit. Leave out --images.")
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            image = Image.open(io.BytesIO(content), formats=_IMAGE_FORMATS)
+            if image.width * image.height > LARGEST_IMAGE_PIXELS:
+                raise too_large
+            image.load()
+    except Image.DecompressionBombError:
+        raise too_large from None
+    except (OSError, ValueError, SyntaxError):
+        raise Refusal(
+            f"{path}: this image is damaged, or of an unknown kind. Replace it, or leave out --images."
+        ) from None
+    return image
+
+
+def _in_colour(image: "Image") -> "Image":
+    """Thermal and X-ray images have more than 8 bits, and use a part of their range."""
+    from PIL import Image
+
+    if image.mode.startswith(("I", "F")):
+        values = np.nan_to_num(np.asarray(image, np.float32))
+        low, high = float(values.min()), float(values.max())
+        image = Image.fromarray(((values - low) * (255 / (high - low or 1))).astype(np.uint8))
+    return image.convert("RGB")

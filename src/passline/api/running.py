@@ -12,7 +12,7 @@ from passline.acceptance.evaluation import Evaluation, Provenance, evaluate
 from passline.acceptance.measures.metric import Evidence
 from passline.acceptance.results import CrossCheckFacts, Results
 from passline.api.comparing import OUTCOMES, TALLIES, Package, compare_packages, open_package, tallies_file
-from passline.api.diagnosing import outcome_files
+from passline.api.diagnosing import Diagnosed, check_may_show_images, diagnosed, images_for
 from passline.api.gathering import Given, gather
 from passline.api.inputs import PathLike
 from passline.api.packages import check_destination, write_package
@@ -41,6 +41,7 @@ def run(
     build: PathLike | bytes | None = None,
     log: PathLike | None = None,
     baseline: PathLike | None = None,
+    images: PathLike | None = None,
     cross_check: bool = False,
     results_only: bool = False,
     labels_as: Reading | None = None,
@@ -51,10 +52,14 @@ def run(
     `protocol` is a YAML file, which gives a trial, or a signed agreement, which needs `build` and gives a signable
     report. `measurements` holds each table that the protocol names, and `conditions` the detections for each
     robustness condition, by level. `log` is the holder's attempt log. `baseline` is an earlier package to compare with.
+    `images` is the folder of the set's images, for crops of the worst failures; the protocol must disclose them.
     `cross_check` also runs the real toolkit. With `results_only` the package has no pages and no outcome table.
     """
     opened = open_protocol(protocol)
     _check_signable(opened, build, log)
+    if images is not None:
+        name = "The protocol" if isinstance(protocol, bytes) else str(protocol)
+        check_may_show_images(name, opened.protocol, bool(opened.agreement_id), Path(images))
     if output is not None:
         check_destination(Path(output), log, baseline)
         if not results_only:
@@ -73,15 +78,16 @@ def run(
     )
     evidence, provenance, inputs = gather(opened, given)
     evidence = _with_baseline(opened, evidence, provenance, earlier)
+    image_files = None if images is None or results_only else images_for(evidence, Path(images))
     if cross_check:
         provenance = replace(provenance, cross_check=_cross_check(evidence))
     evaluation = _evaluate_logged(opened, evidence, provenance, log)
     if output is not None:
         with progress.step("Writing the package"):
-            diagnosed = {} if results_only else outcome_files(evidence, evaluation)
-            further = _further_files(opened, given, evaluation, earlier, diagnosed)
-            files = report_package(opened.yaml, evaluation.results, _run_record(), inputs, further, not results_only)
-            write_package(Path(output), files)
+            why = Diagnosed() if results_only else diagnosed(evidence, evaluation, image_files)
+            further = _further_files(opened, given, evaluation, earlier, why.files)
+            parts = (opened.yaml, evaluation.results, _run_record(), inputs, further)
+            write_package(Path(output), report_package(*parts, pages=not results_only, lists=why.lists))
     return evaluation.results
 
 
@@ -173,11 +179,11 @@ def _evaluate_logged(
 
 
 def _further_files(
-    opened: OpenProtocol, given: Given, evaluation: Evaluation, earlier: Package | None, diagnosed: Mapping[str, bytes]
+    opened: OpenProtocol, given: Given, evaluation: Evaluation, earlier: Package | None, diagnosis: Mapping[str, bytes]
 ) -> dict[str, bytes]:
     held = {"build.yaml": given.build_yaml, "agreement.pdf": opened.agreement_pdf}
     files = {name: content for name, content in held.items() if content is not None}
-    files |= {**diagnosed, TALLIES: tallies_file(evaluation.tallies)}
+    files |= {**diagnosis, TALLIES: tallies_file(evaluation.tallies)}
     comparison = None
     if earlier:
         now = Package(Baseline(opened.protocol, evaluation.results, evaluation.tallies), files.get(OUTCOMES))

@@ -27,8 +27,9 @@ def run(
     build: Annotated[Path | None, typer.Option(metavar="FILE", help="The build record: model and frames.")] = None,
     log: Annotated[Path | None, typer.Option(metavar="FILE", help="The holder's log of attempts.")] = None,
     baseline: options.Baseline = None,
+    images: Annotated[Path | None, typer.Option(metavar="DIR", help="The images, to show the worst failures.")] = None,
     cross_check: Annotated[bool, typer.Option("--cross-check", help="Also run the real toolkit.")] = False,
-    results_only: Annotated[bool, typer.Option("--results-only", help="Write no PDF or HTML.")] = False,
+    results_only: Annotated[bool, typer.Option("--results-only", help="Write no pages or outcome table.")] = False,
     labels_as: Any = None,
     detections_as: Any = None,
 ) -> None:
@@ -44,6 +45,7 @@ def run(
         build=build,
         log=log,
         baseline=baseline,
+        images=images,
         cross_check=cross_check,
         results_only=results_only,
         labels_as=labels_as,

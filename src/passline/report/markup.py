@@ -11,7 +11,7 @@ from passline.base.bundled import bundled
 from passline.base.errors import counted, shorten
 from passline.protocol.classes import RULE_NAMES
 from passline.protocol.schema import Protocol
-from passline.report import axes, evidence, outline, terms, wording
+from passline.report import axes, evidence, failures, outline, terms, wording
 from passline.report.front_page import front_page
 from passline.report.manifest import Manifest, RunRecord
 
@@ -24,16 +24,25 @@ class Room:
     curves: int | None = None
     findings_of_a_kind: int | None = None
     coverage_rows: int | None = None
+    explained_cells: int | None = None
 
 
-_ON_PAPER = Room(cells=80, curves=9, findings_of_a_kind=10, coverage_rows=24)
+_ON_PAPER = Room(cells=80, curves=9, findings_of_a_kind=10, coverage_rows=24, explained_cells=40)
 
 
-def report_html(protocol: Protocol, results: Results, run: RunRecord, manifest: Manifest, paged: bool) -> str:
+def report_html(
+    protocol: Protocol,
+    results: Results,
+    run: RunRecord,
+    manifest: Manifest,
+    paged: bool,
+    exhibits: failures.Exhibits | None = None,
+) -> str:
     """With `paged`, the source of the PDF; without, `report.html`."""
     room = _ON_PAPER if paged else Room()
     values: dict[str, object] = {"results": results, "review": None, "run": run, "manifest": manifest, "facts": results}
     values |= {"front": front_page(protocol, results), "report_id": wording.report_id(results)}
+    values |= {"exhibits": exhibits or failures.Exhibits(), "cell_ids": failures.cell_ids(results)}
     return _fill("report.html", protocol, paged=paged, room=room, **values)
 
 
@@ -63,7 +72,13 @@ def _environment() -> jinja2.Environment:
         undefined=jinja2.StrictUndefined,
     )
     environment.globals.update(
-        axes=axes, evidence=evidence, outline=outline, terms=terms, wording=wording, RULE_NAMES=RULE_NAMES
+        axes=axes,
+        evidence=evidence,
+        failures=failures,
+        outline=outline,
+        terms=terms,
+        wording=wording,
+        RULE_NAMES=RULE_NAMES,
     )
     environment.filters.update(
         number="{:,}".format,

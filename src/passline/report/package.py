@@ -10,7 +10,9 @@ from passline.acceptance.consistency import read_protocol
 from passline.acceptance.results import Record, Results, Review
 from passline.base import digests
 from passline.base.errors import Refusal
+from passline.report.crops import GALLERY, Gallery, crop_addresses, is_of_gallery
 from passline.report.exports import clauses_csv, junit_xml
+from passline.report.failures import CellKey, Exhibits, Listed
 from passline.report.manifest import TEMPLATE_VERSION, Input, Manifest, RunRecord, facts_of
 from passline.report.pdf import Pages, SignatureBox, check_can_render, print_pages
 
@@ -21,12 +23,13 @@ __all__ = [
     "SignatureBox",
     "agreement_document",
     "check_can_render",
+    "is_embedded_in_report",
     "render_pages",
     "report_package",
 ]
 
 EMBEDDED_IN_REPORT = ("protocol.yaml", "results.json", "run.json", "manifest.json", "build.yaml", "agreement.pdf")
-"""The last two only where the package has them."""
+"""The last two only where the package has them; so too the files of a gallery."""
 
 _Model = TypeVar("_Model", bound=Record)
 
@@ -38,6 +41,10 @@ class Agreement:
     """The digest of its manifest."""
 
 
+def is_embedded_in_report(name: str) -> bool:
+    return name in EMBEDDED_IN_REPORT or is_of_gallery(name)
+
+
 def report_package(
     protocol_yaml: bytes,
     results: Results,
@@ -45,6 +52,7 @@ def report_package(
     inputs: Sequence[Input],
     further: Mapping[str, bytes],
     pages: bool = True,
+    lists: Mapping[CellKey, Listed] | None = None,
 ) -> dict[str, bytes]:
     """Every file of the package folder, by name. Without `pages` there is no `report.html` or `report.pdf`."""
     protocol = read_protocol(protocol_yaml, "protocol.yaml")
@@ -70,9 +78,10 @@ def report_package(
         return files | {"manifest.json": manifest.to_json()}
     from passline.report.markup import report_html
 
-    files["report.html"] = report_html(protocol, results, run, manifest, paged=False).encode()
+    files["report.html"] = report_html(protocol, results, run, manifest, False, _exhibits(files, lists or {})).encode()
     files["manifest.json"] = manifest.model_copy(update={"files": facts_of(files)}).to_json()
-    return files | {"report.pdf": render_pages({name: files[name] for name in EMBEDDED_IN_REPORT if name in files}).pdf}
+    embedded = {name: content for name, content in files.items() if is_embedded_in_report(name)}
+    return files | {"report.pdf": render_pages(embedded).pdf}
 
 
 def agreement_document(protocol_yaml: bytes, review: Review) -> Agreement:
@@ -102,9 +111,17 @@ def render_pages(embedded: Mapping[str, bytes]) -> Pages:
         html = agreement_html(protocol, review, manifest, digests.of_bytes(embedded["manifest.json"]))
     else:
         results = _read(Results, embedded, "results.json")
-        html = report_html(protocol, results, _read(RunRecord, embedded, "run.json"), manifest, paged=True)
+        run = _read(RunRecord, embedded, "run.json")
+        html = report_html(protocol, results, run, manifest, True, _exhibits(embedded, {}))
         roles = [] if results.trial else roles
     return print_pages(html, embedded, {role: f"signature-{number}" for number, role in enumerate(roles, 1)})
+
+
+def _exhibits(files: Mapping[str, bytes], lists: Mapping[CellKey, Listed]) -> Exhibits:
+    if GALLERY not in files:
+        return Exhibits(lists=lists)
+    gallery = _read(Gallery, files, GALLERY)
+    return Exhibits(gallery, crop_addresses(gallery, files), lists)
 
 
 def _content(embedded: Mapping[str, bytes], name: str) -> bytes:

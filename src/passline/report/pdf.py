@@ -1,5 +1,6 @@
 """From HTML to PDF/A-3b, by WeasyPrint. Nothing is fetched, and a character that no font has is refused."""
 
+import base64
 import io
 import unicodedata
 from collections.abc import Iterable, Mapping
@@ -11,6 +12,7 @@ from types import ModuleType
 from typing import Any
 
 from passline.base.errors import some_of
+from passline.report.crops import JPEG_ADDRESS
 from passline.report.errors import CannotRender
 
 _POINTS_PER_PIXEL = 0.75
@@ -44,7 +46,7 @@ def print_pages(html: str, embedded: Mapping[str, bytes], box_ids: Mapping[str, 
     """`box_ids` gives, for each role, the id of the element that its signature will fill."""
     weasyprint = _weasyprint()
     fonts = weasyprint.text.fonts.FontConfiguration()
-    document = weasyprint.HTML(string=html, url_fetcher=_font_fetcher(weasyprint)).render(font_config=fonts)
+    document = weasyprint.HTML(string=html, url_fetcher=_offline_fetcher(weasyprint)).render(font_config=fonts)
     attachments = [
         weasyprint.Attachment(
             file_obj=io.BytesIO(embedded[name]), name=name, relationship="Source", created=_NO_DATE, modified=_NO_DATE
@@ -73,14 +75,17 @@ def _weasyprint() -> ModuleType:
     return module
 
 
-def _font_fetcher(weasyprint: ModuleType) -> Any:
+def _offline_fetcher(weasyprint: ModuleType) -> Any:
     from font_source_sans_pro import font_directory
 
-    class BundledFontsOnly(weasyprint.urls.URLFetcher):  # type: ignore[name-defined,misc]
+    class FontsAndCropsOnly(weasyprint.urls.URLFetcher):  # type: ignore[name-defined,misc]
         def fetch(self, url: str, headers: object = None) -> Any:
+            if url.startswith(JPEG_ADDRESS):
+                crop = base64.b64decode(url.removeprefix(JPEG_ADDRESS))
+                return weasyprint.urls.URLFetcherResponse(url, crop, {"Content-Type": "image/jpeg"})
             return weasyprint.urls.URLFetcherResponse(url, Path(font_directory, _FONT_FILES[url]).read_bytes())
 
-    return BundledFontsOnly(allowed_protocols=(), fail_on_errors=True)
+    return FontsAndCropsOnly(allowed_protocols=(), fail_on_errors=True)
 
 
 def _refuse_missing(characters: Iterable[str]) -> None:

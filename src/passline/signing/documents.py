@@ -15,7 +15,7 @@ from passline.base import digests
 from passline.base.errors import some_of
 from passline.protocol.schema import Protocol
 from passline.report.manifest import Manifest, facts_of
-from passline.report.package import EMBEDDED_IN_REPORT, SignatureBox
+from passline.report.package import SignatureBox, is_embedded_in_report
 from passline.signing import structure
 from passline.signing.damage import Altered, damage_as_altered
 from passline.signing.signatures import Signature, field_name, read_signatures
@@ -111,7 +111,7 @@ def _nested(content: bytes, authorities: Sequence[x509.Certificate]) -> Document
 
 
 def _check_embedded(embedded: Mapping[str, bytes], manifest: Manifest) -> None:
-    names = EMBEDDED_IN_REPORT if manifest.kind == "report" else _EMBEDDED_IN_AGREEMENT
+    names = set(filter(is_embedded_in_report, manifest.files) if manifest.kind == "report" else _EMBEDDED_IN_AGREEMENT)
     listed = {name: facts for name, facts in manifest.files.items() if name in names}
     found = facts_of({name: content for name, content in embedded.items() if name != "manifest.json"})
     if wrong := sorted(name for name in listed.keys() | found.keys() if listed.get(name) != found.get(name)):

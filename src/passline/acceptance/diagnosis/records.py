@@ -1,4 +1,6 @@
-"""The diagnosis as `results.json` holds it: counts only, so that it gives away no box."""
+"""The records of a diagnosis. Those in `results.json` hold counts only, so that it gives away no box."""
+
+from typing import Literal
 
 from passline.acceptance.record import Record
 
@@ -50,3 +52,20 @@ class Diagnosis(Record):
     """What names a clip: `frame.X`, or `frame` where each frame stands alone."""
     points: tuple[PointDiagnosis, ...]
     cells: tuple[CellCauses, ...]
+
+
+class Failure(Record):
+    """One miss or false positive, for the pages. It is not in `results.json`."""
+
+    kind: Literal["miss", "false positive"]
+    cause: str
+    name: str
+    """Of its class."""
+    frame: str
+    label_id: str | None
+    score: float | None
+    """These two are its own, or of what lies beside it and shows its cause."""
+    other_class: str | None
+    """For a wrong class: the other side's, as the data names it."""
+    place: tuple[float, float, float, float] | tuple[float, float, float] | None
+    """Its box in the image, or its centre in space. None where the protocol discloses no boxes."""

@@ -54,7 +54,8 @@ class OutcomeTable:
             np.int8(_FOUND),
         )
         score = pa.array(self.bench.detections.score).take(_nullable(found_by))
-        return self._table("label", objects, scope.object_class, status, misses, label_ids(objects), score, found_by)
+        ids = label_ids(objects, np.arange(len(objects)))
+        return self._table("label", objects, scope.object_class, status, misses, ids, score, found_by)
 
     @cached_property
     def detections(self) -> Arrow:
@@ -150,12 +151,14 @@ class OutcomeTable:
         return self.bench.study.labels.frames.ids.cast(pa.string())
 
 
-def label_ids(objects: Objects) -> Arrow:
+def label_ids(objects: Objects, rows: Ints) -> Arrow:
     """As text; null where a label has none."""
-    ids = objects.attributes.get("id")
-    if ids is None:
-        return pa.nulls(len(objects), pa.string())
-    is_whole = isinstance(ids, Numbers) and not (ids.values % 1 > 0).any() and not (np.abs(ids.values) >= 2**53).any()
+    if "id" not in objects.attributes:
+        return pa.nulls(rows.size, pa.string())
+    ids = objects.attributes["id"].take(rows)
+    is_whole = (
+        isinstance(ids, Numbers) and not ((np.floor(ids.values) < ids.values) | (np.abs(ids.values) >= 2**53)).any()
+    )
     return (ids.to_arrow().cast(pa.int64()) if is_whole else ids.to_arrow()).cast(pa.string())
 
 

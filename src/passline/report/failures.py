@@ -1,0 +1,119 @@
+"""What the pages show of the failures: which of them, in which order, and in which words."""
+
+import base64
+import hashlib
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from decimal import ROUND_FLOOR, Decimal
+from typing import TypeAlias
+
+from passline.acceptance.diagnosis.causes import CAUSE_WORDS, OF_FALSE_POSITIVES, OF_MISSES
+from passline.acceptance.diagnosis.cells import CellFailures
+from passline.acceptance.diagnosis.records import CellCauses, Failure, PointDiagnosis
+from passline.acceptance.diagnosis.worst import Kind, kinds_that_count, worst_in
+from passline.acceptance.results import Cell, ClauseResult, Results
+from passline.base.bundled import bundled
+from passline.report import outline
+from passline.report.crops import Gallery
+
+CellKey: TypeAlias = tuple[str, tuple[tuple[str, str], ...]]
+
+CAUSES = {
+    "miss": [CAUSE_WORDS[cause] for cause in OF_MISSES],
+    "false positive": [CAUSE_WORDS[cause] for cause in OF_FALSE_POSITIVES],
+}
+MOST_CLASSES_ACROSS = 9
+_MOST_ROWS = {True: (50, 6_000), False: (500, 18_000)}
+"""By whether the cell passed: of one kind in one cell, and in all such cells."""
+
+
+@dataclass(frozen=True)
+class Listed:
+    """The failures of one cell that `report.html` has room for."""
+
+    failures: Sequence[Failure]
+    totals: Mapping[Kind, int]
+    is_in_the_csv: bool
+
+
+@dataclass(frozen=True)
+class Exhibits:
+    """What the pages show beyond the results."""
+
+    gallery: Gallery | None = None
+    crops: Mapping[str, str] = field(default_factory=dict)
+    lists: Mapping[CellKey, Listed] = field(default_factory=dict)
+
+
+def key(clause: str, where: Mapping[str, str]) -> CellKey:
+    return clause, tuple(where.items())
+
+
+def cell_ids(results: Results) -> dict[CellKey, int]:
+    cells = (key(clause.id, cell.where) for clause in results.clauses for cell in clause.cells)
+    return {own: number for number, own in enumerate(cells, 1)}
+
+
+def list_failures(cells: Sequence[CellFailures]) -> dict[CellKey, Listed]:
+    lists, passed = {}, sum(own.cell.verdict == "PASS" for own in cells)
+    for own in cells:
+        has_passed, question = own.cell.verdict == "PASS", own.question
+        in_one, in_all = _MOST_ROWS[has_passed]
+        most = min(in_one, in_all // (2 * (passed if has_passed else len(cells) - passed)))
+        sizes: dict[Kind, int] = {
+            "miss": own.misses.rows.size,
+            "false positive": own.false.rows.size if own.false else 0,
+        }
+        totals = {kind: sizes[kind] for kind in (*kinds_that_count(own.clause.metric), *sizes) if sizes[kind]}
+        if totals:
+            lists[key(own.clause.id, own.cell.where)] = Listed(
+                failures=[case.failure for kind in totals for case in worst_in(own, kind, most)],
+                totals=totals,
+                is_in_the_csv=bool(own.clause.at)
+                and question.threshold is None
+                and question.bench is question.evidence.bench,
+            )
+    return lists
+
+
+def explained(results: Results, most: int | None) -> list[tuple[ClauseResult, list[tuple[Cell, CellCauses]], int]]:
+    """Each clause that has cells with causes: the worst `most` of all such cells, and how many it has."""
+    causes = {key(own.clause, own.where): own for own in results.diagnosis.cells} if results.diagnosis else {}
+    ranked = [own for own in outline.worst_first(results.clauses) if key(own.clause.id, own.cell.where) in causes]
+    shown: dict[str, list[tuple[Cell, CellCauses]]] = {}
+    for clause, cell in outline.leading(ranked, max(most or len(ranked), len(results.clauses))):
+        shown.setdefault(clause.id, []).append((cell, causes[key(clause.id, cell.where)]))
+    return [
+        (clause, shown[clause.id], sum(own.clause.id == clause.id for own in ranked))
+        for clause in results.clauses
+        if clause.id in shown
+    ]
+
+
+def matrix(point: PointDiagnosis) -> dict[str | None, dict[str | None, int]]:
+    """By labelled class, then by detected class."""
+    rows: dict[str | None, dict[str | None, int]] = {}
+    for entry in point.confusion:
+        rows.setdefault(entry.labelled, {})[entry.detected] = entry.count
+    return rows
+
+
+def score_text(value: float) -> str:
+    """Cut, not rounded, so that a value just under a limit does not print as the limit."""
+    return (
+        str(Decimal(repr(round(value, 9))).quantize(Decimal("0.001"), ROUND_FLOOR))
+        if abs(value) < 1e9
+        else f"{value:.3e}"
+    )
+
+
+def place_text(place: Sequence[float]) -> str:
+    if len(place) == 3:
+        return "x {:.1f}, y {:.1f}, z {:.1f} m".format(*place)
+    return "{2:.0f}×{3:.0f} at {0:.0f}, {1:.0f}".format(*place)
+
+
+def script() -> tuple[str, str]:
+    """The one script of `report.html`, and the digest by which the page's policy allows it and no other."""
+    text = (bundled("templates") / "report" / "failures.js").read_text(encoding="utf-8")
+    return text, base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()
