@@ -41,6 +41,8 @@ def monitor(
 ) -> None:
     """Compare operators' overrides with the signed precision. Exits 3 where a camera is worse beyond chance."""
 
+    from passline.report.monitor import headline, notes, worse_sentence
+
     found = api.monitor(
         report,
         log,
