@@ -1,8 +1,10 @@
 """Reading and admitting everything that a run is judged on."""
 
 from collections.abc import Mapping
-from concurrent.futures import Executor, ThreadPoolExecutor
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
+from functools import partial
+from importlib import import_module
 
 from passline.acceptance.admission import check_build, check_configuration, check_distinct
 from passline.acceptance.bench import Bench
@@ -15,6 +17,7 @@ from passline.acceptance.study import Study
 from passline.api.inputs import open_test_set
 from passline.api.protocols import OpenProtocol
 from passline.base import digests
+from passline.base.compiled import side_by_side, start_kernels
 from passline.base.errors import Refusal, choices
 from passline.formats import sources
 from passline.formats.sources import Source
@@ -22,7 +25,7 @@ from passline.protocol.loading import load_build_record
 from passline.protocol.schema import Protocol
 from passline.report.manifest import Input
 from passline.tables.building import build_detections
-from passline.tables.records import Reading
+from passline.tables.records import Reading, Records
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -103,10 +106,22 @@ def _boxes(
     if given.test_set is None or given.detections is None or not protocol.method:
         return Evidence(None, {}), provenance
     record = None if given.build_yaml is None else load_build_record(given.build_yaml, given.build_name)
-    test_set = open_test_set(given.test_set, given.frames, given.labels_as, protocol.test_set.digest)
-    digest = pool.submit(lambda: test_set.digest)
-    study = Study(protocol, protocol.method, test_set.labels)
-    bench, blockers = open_bench(study, given.detections, given.detections_as)
+    open_set = partial(open_test_set, given.test_set, given.frames, given.labels_as, protocol.test_set.digest)
+    method, reading = protocol.method, given.detections_as
+
+    def prepare() -> tuple[Future[str], Study]:
+        test_set = open_set()
+        prepared = pool.submit(lambda: test_set.digest), Study(protocol, method, test_set.labels)
+        # Slow to import, and this thread would only wait for the detections.
+        start_kernels()
+        import_module("scipy.special")
+        return prepared
+
+    read = partial(sources.read_detections, given.detections, reading, _detection_attributes(protocol))
+    prepared, records = side_by_side(prepare, read)
+    digest, study = prepared
+    bench, blockers = _admit(study, records, reading)
+    del records
     conditions = {(name, own.nominal): bench for name, own in protocol.conditions.items() if own.nominal}
     for level, source in disturbed.items():
         conditions[level], doubts = open_bench(study, source, given.detections_as)
@@ -124,7 +139,10 @@ def _boxes(
 
 def open_bench(study: Study, source: Source, reading: Reading) -> tuple[Bench, list[Finding]]:
     """One detections file, admitted; and what about it must block a PASS."""
-    records = sources.read_detections(source, reading, _detection_attributes(study.protocol))
+    return _admit(study, sources.read_detections(source, reading, _detection_attributes(study.protocol)), reading)
+
+
+def _admit(study: Study, records: Records, reading: Reading) -> tuple[Bench, list[Finding]]:
     detections = build_detections(records, study.labels, reading)
     if study.protocol.configuration:
         check_configuration(study.protocol.configuration, detections, study.labels.frames, records.locate)
