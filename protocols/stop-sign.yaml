@@ -1,5 +1,5 @@
-# From a vehicle-level goal to clauses on a stop-sign detector, after the example in ISO/PAS 8800.
-# No standard supplies these numbers. Derive your own, and have both parties agree them.
+# Starter: from a vehicle-level goal to a stop-sign detector's clauses, in the manner of ISO/PAS 8800.
+# No standard supplies these numbers. Reference: docs/automotive.md.
 passline: 1
 id: STOP-SIGN
 revision: A
@@ -7,6 +7,8 @@ title: Stop-sign detection
 draft: true
 
 test_set:
+  name: Your test set
+  sampling: Not described yet.
   description: Front-camera frames from approaches to junctions, with and without a stop sign.
 
 method: {toolkit: pycocotools 2.0.11, integration: 101-point}
@@ -60,7 +62,7 @@ requirements:
     rationale: Braking needs several detections in a row, so single false ones may occur.
     derived_from: [G1]
   SR3:
-    text: A detected sign is placed within 1.2 m of where it stands.
+    text: A detected sign is placed within 1.2 m of where it stands, across the line of sight.
     rationale: A larger error could assign the sign to the next lane.
     derived_from: [G1]
   MLR1:

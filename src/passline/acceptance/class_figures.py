@@ -9,7 +9,7 @@ import numpy as np
 from passline.acceptance.bench import ANY_SCORE, Bench
 from passline.acceptance.decision import DECIMALS
 from passline.acceptance.matcher import TEN_THRESHOLDS, Ranked
-from passline.acceptance.matching_rules import own_integration
+from passline.acceptance.matching_rules import integrations_of
 from passline.acceptance.results import ClassAtPoint, ClassResult, Finding, PointResult, Series, Summary
 from passline.acceptance.scope import data_names
 from passline.acceptance.sentences import joined, matching_in_words
@@ -57,15 +57,13 @@ def class_figures(
         for at, (name, own) in enumerate(zip(study.class_names, precisions, strict=True))
     )
     empty = [own.name for own in classes if not own.objects]
-    reason = (
-        None
-        if bench.matcher.has_ten_thresholds
-        else f"mAP50 and mAP50-95 are not figures of this {study.toolkit.name} matching."
-    )
+    reason = None if bench.matcher.has_ten_thresholds else "This way of matching has no mAP50 or mAP50-95."
+    integration = protocol.method.integration if protocol.method else ""
+    own_integrations = integrations_of(study.toolkit)
     summary = Summary(
         toolkit=study.toolkit.name,
-        integration=protocol.method.integration if protocol.method else "",
-        toolkit_integration=own_integration(study.toolkit),
+        integration=integration,
+        toolkit_integration=integration if integration in own_integrations else own_integrations[0],
         map=_mean([own.ap for own in classes]),
         map50=_mean([own.ap50 for own in classes]),
         map50_95=_mean([own.ap50_95 for own in classes]),
@@ -92,7 +90,7 @@ def _by_cutoffs(bench: Bench) -> Iterator[_Precision]:
     for at in range(len(study.class_names)):
         objects = study.scope.counts & (study.scope.object_class == at)
         points = np.array([(own[at].recall, own[at].precision) for own in steps if own[at].tp]).reshape(-1, 2)
-        ap = bench.matcher.own_ap(at, None, objects, bench.unmatched_exclusion == NO_ROW)
+        ap = bench.matcher.own_ap(at, None, objects, True, bench.unmatched_exclusion)
         yield _Precision(_mean([ap]), _best_from_here(points[:, 0], points[:, 1]))
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from passline.acceptance.gates import target_clause
-from passline.acceptance.matching_rules import has_rule
+from passline.acceptance.matching_rules import geometry_for, has_ap_bound, has_rule
 from passline.acceptance.measures.registry import METRICS
 from passline.acceptance.results import ClauseResult, ConditionFacts, DetectionFacts, Finding, PointResult
 from passline.acceptance.scope import data_names
@@ -19,6 +19,11 @@ from passline.tables.columns import fold
 from passline.toolkits.registry import find_toolkit
 
 DRAFT = Finding(code="draft", text="The protocol is a draft: its limits are guesses that nobody has agreed.")
+_ON_MISSES = ("recall", "within_tolerance")
+_FAULTS_LEFT_OUT = {
+    "supervision 0.25.1": "skips frames without labels, and so their false positives",
+    "supervision 0.26.0": "can never find the set's first label",
+}
 
 
 def missing_conditions(conditions: Sequence[ConditionFacts]) -> Iterator[Finding]:
@@ -30,28 +35,14 @@ def missing_conditions(conditions: Sequence[ConditionFacts]) -> Iterator[Finding
 
 def about_protocol(protocol: Protocol) -> Iterator[Finding]:
     yield from _about_method(protocol)
+    yield from _about_conditions(protocol)
     yield from looser_on_paper(protocol)
     for name, clause in protocol.clauses.items():
         if clause.informative:
             continue
         metric = METRICS[clause.metric]
-        if (
-            clause.metric in ("recall", "within_tolerance")
-            and not clause.drop
-            and (open_classes := _unguarded(protocol, clause))
-        ):
-            yield Finding(
-                code="recall-alone",
-                clause=name,
-                text=f"{name} asks for recall of {joined(open_classes)} at '{clause.at}', but no clause limits false "
-                "positives there: a detector that covers each frame with boxes would pass it.",
-            )
-        if metric.among_found and not any(
-            own.metric in ("recall", "within_tolerance") and own.at == clause.at and not own.informative
-            for own in protocol.clauses.values()
-        ):
-            text = f"{name} looks only at objects that were found, and no clause limits the misses at '{clause.at}'."
-            yield Finding(code="found-only", clause=name, text=text)
+        if not clause.drop:
+            yield from _one_sided(protocol, name, clause)
         top = clause.at_most is not None and clause.limit.exact >= 1 and metric.is_share(protocol, clause)
         if top or (clause.at_least is not None and clause.limit.exact <= 0):
             yield Finding(code="cannot-fail", clause=name, text=f"{name} cannot fail: every value meets its limit.")
@@ -77,9 +68,24 @@ def _about_method(protocol: Protocol) -> Iterator[Finding]:
             "detections is used with that rule, so the toolkit alone cannot reproduce these figures."
         )
         yield Finding(code="rule-not-in-toolkit", text=text)
-    for name in protocol.conditions:
-        if not any(name in axes_of(protocol, own) and not own.informative for own in protocol.clauses.values()):
-            yield Finding(code="condition-not-judged", text=f"No deciding clause is about the condition {name}.")
+    on_ap = {name: own for name, own in protocol.clauses.items() if own.metric in ("ap", "map")}
+    if protocol.decision.rule == "confidence-bound" and not has_ap_bound(toolkit):
+        for name in (name for name, own in on_ap.items() if not own.informative):
+            text = (
+                f"{name} can pass on no set: AP as {toolkit.name} computes it has no confidence bound. Mark it "
+                "informative, or pin a toolkit whose AP has one, such as pycocotools."
+            )
+            yield Finding(code="ap-without-bound", clause=name, text=text)
+    if fault := _FAULTS_LEFT_OUT.get(toolkit.name):
+        text = f"{toolkit.name} itself {fault}. passline does not copy that fault, so its AP may differ."
+        yield Finding(code="toolkit-fault", text=text)
+
+
+def _about_conditions(protocol: Protocol) -> Iterator[Finding]:
+    judged = {run for own in protocol.clauses.values() if not own.informative for run in _runs(protocol, own)}
+    for name, own in protocol.conditions.items():
+        if idle := [at for at in own.levels if at != own.nominal and f"{name} {at}" not in judged]:
+            yield Finding(code="condition-not-judged", text=f"No deciding clause is about {name} {joined(idle)}.")
 
 
 def about_set(study: Study) -> Iterator[Finding]:
@@ -91,7 +97,7 @@ def about_set(study: Study) -> Iterator[Finding]:
             if fold(label) not in known:
                 text = f"The test set has no class '{label}' (for {name}). {choices(label, study.labels.classes)}"
                 yield Finding(code="unknown-label", text=text)
-    if "iou" in study.rules.of_class and (flat := int((counts & (objects.box[:, 2] * objects.box[:, 3] == 0)).sum())):
+    if flat := _unmatchable(study):
         yield Finding(code="no-area", text=f"No detection can match the {counted(flat, 'label')} with no area.")
     for flag in ("ignore", "difficult"):
         if flag in objects.attributes and (flagged := int((counts & objects.attributes[flag].equals_any(["1"])).sum())):
@@ -152,20 +158,61 @@ def few_for_kitti(clause: str, objects: Sequence[int], classes: int) -> Iterator
     if thin := sum(0 < size <= 40 * classes for size in objects):
         text = (
             f"{clause} has {counted(thin, 'cell')} with 40 objects of a class or fewer. There KITTI's AP stays low "
-            "however good the detector is: with N objects it is at most (N - 1) / 40."
+            "however good the detector is: with N objects its 40-point form is at most (N - 1) / 40."
         )
         yield Finding(code="few-for-kitti", clause=clause, text=text)
 
 
-def _unguarded(protocol: Protocol, recall: Clause) -> list[str]:
-    others = [*protocol.clauses.values(), target_clause(protocol, str(recall.at))]
-    guards = [
+def _one_sided(protocol: Protocol, name: str, clause: Clause) -> Iterator[Finding]:
+    """A clause that a flood of boxes, or missing the hard objects, would meet."""
+    every = [*protocol.clauses.values(), target_clause(protocol, clause.at) if clause.at else None]
+    limits = [
         own
-        for own in others
+        for own in every
         if own
-        and own.at == recall.at
+        and own.at == clause.at
         and not (own.informative or own.drop)
-        and METRICS[own.metric].sees_false_positives
         and METRICS[own.metric].higher_is_better == (own.at_least is not None)
     ]
-    return [name for name in recall.classes if not any(name in guard.classes for guard in guards)]
+    on_false = [own for own in limits if METRICS[own.metric].sees_false_positives]
+    if clause.metric in _ON_MISSES and (unguarded := _unguarded(protocol, clause, on_false)):
+        text = (
+            f"{name} asks for recall of {unguarded} at '{clause.at}', but no clause limits false positives there: a "
+            "detector that covers each frame with boxes would pass it."
+        )
+        yield Finding(code="recall-alone", clause=name, text=text)
+    on_misses = [own for own in limits if own.metric in _ON_MISSES]
+    if METRICS[clause.metric].among_found and (unguarded := _unguarded(protocol, clause, on_misses)):
+        text = f"{name} looks only at objects that were found, and no clause limits the misses of {unguarded}."
+        yield Finding(code="found-only", clause=name, text=text)
+
+
+def _unguarded(protocol: Protocol, clause: Clause, guards: Sequence[Clause]) -> str:
+    """In words, the clause's classes and runs that no guard is about; empty if there are none."""
+    covered = {(name, run) for own in guards for name in own.classes for run in _runs(protocol, own)}
+    gaps = [(name, run) for name in clause.classes for run in _runs(protocol, clause) if (name, run) not in covered]
+    return joined([f"{name} in {run}" if run else name for name, run in gaps])
+
+
+def _runs(protocol: Protocol, clause: Clause) -> list[str]:
+    """The detections files that a clause judges, such as `haze 0.5`; the main one is ``."""
+    runs = [
+        "" if level == protocol.conditions[name].nominal else f"{name} {level}"
+        for name, levels in axes_of(protocol, clause).items()
+        if name in protocol.conditions
+        for level in levels
+    ]
+    return runs or [""]
+
+
+def _unmatchable(study: Study) -> int:
+    """Counted labels that not even their own box would match, such as those with no area."""
+    objects, total = study.labels.objects, 0
+    for rule in set(study.rules.of_class) - {"centre_distance"}:
+        boxes, names = geometry_for(rule, objects), [n for n, own in study.protocol.classes.items() if own.rule == rule]
+        is_flat = (boxes[:, 2:4] if rule == "iou" else boxes[:, 3:6]).prod(axis=1) == 0
+        rows = np.flatnonzero(is_flat & study.scope.counts & study.is_among(study.scope.object_class, names))
+        rows = rows.astype(np.int32)
+        overlaps = study.rules.measure(rule, 1.0).between(boxes, boxes, rows, rows, np.zeros(len(objects), bool))
+        total += int(np.count_nonzero(~(overlaps > 0)))
+    return total

@@ -7,16 +7,17 @@ from functools import cached_property
 import numpy as np
 
 from passline.acceptance.matching_rules import geometry_for, is_greedy
+from passline.acceptance.shard_views import crowds_reached, on_regions, qualifying, rows_of_pairs, with_turns
 from passline.acceptance.study import Study
 from passline.base.arrays import NO_ROW, Bits, Floats, Ints, Mask
 from passline.matching.candidates import Contest, Shard, find_candidates
-from passline.matching.greedy import assign
+from passline.matching.greedy import Lanes, assign
 from passline.matching.ordering import settle_ties
 from passline.matching.outcomes import Outcomes, outcomes_of
 from passline.protocol.classes import closeness
 from passline.tables.columns import Numbers
 from passline.tables.model import Detections
-from passline.toolkits.spatial.toolkit import SpatialToolkit
+from passline.toolkits.spatial.toolkit import Cell, SpatialToolkit, class_places, cuboids_of
 
 TEN_THRESHOLDS = tuple(percent / 100 for percent in range(50, 100, 5))
 
@@ -38,6 +39,7 @@ class Matcher:
     def __init__(self, study: Study, detections: Detections, detection_class: Ints) -> None:
         self._study, self._detections, scope = study, detections, study.scope
         self.is_greedy = is_greedy(study.toolkit)
+        self._later_detection_first = isinstance(study.toolkit, SpatialToolkit) and study.toolkit.later_detection_first
         none, deleted = np.int32(NO_ROW), scope.roles.absent & (scope.object_exclusion == NO_ROW)
         if (left_out := scope.frame_exclusion != NO_ROW).any():
             detection_class = np.where(left_out[detections.frame], none, detection_class)
@@ -52,29 +54,40 @@ class Matcher:
         """Tied scores go by box, so row order changes no count."""
         toolkit, score, lanes = self._study.toolkit, self._detections.score, self._study.rules.lanes((threshold,))
         if isinstance(toolkit, SpatialToolkit) and toolkit.assign_at:
-            matched = toolkit.assign_at(self._settled_shards, lanes, score, cutoff)
-        else:
-            matched = assign(self._shards, toolkit.greedy, lanes, self._settle_ties)
+            matched = toolkit.assign_at(*self._weighed(toolkit, self._settled_shards, lanes), score, cutoff)
+            outcomes = outcomes_of(matched, score.size, len(self._study.labels.objects))
+            return on_regions(outcomes, self._dont_care(lanes), crowds_reached(self._shards, lanes, score.size))
+        matched = assign(self._shards, toolkit.greedy, lanes, self._settle_ties)
         return outcomes_of(matched, score.size, len(self._study.labels.objects))
 
     def ranked(self, thresholds: Sequence[float | None], set_aside: Mask) -> Iterator[Ranked]:
         """For each class, under a greedy toolkit. Detections in `set_aside` are never false positives."""
-        matched = assign(self._shards, self._study.toolkit.greedy, self._study.rules.lanes(thresholds))
+        matched = assign(self._ranking_shards, self._study.toolkit.greedy, self._study.rules.lanes(thresholds))
         false = ~(matched.hit | matched.absorbed)
         if set_aside.any():
             false[set_aside[matched.detections]] = 0
         for order in self._class_orders:
             yield Ranked(matched.detections[order], matched.hit[order], false[order], matched.partner[order])
 
-    def own_ap(self, category: int, threshold: float | None, objects: Mask, chargeable: Mask) -> float | None:
-        """The AP of a toolkit that matches anew at each cutoff, over some objects and would-be false positives."""
-        toolkit = self._study.toolkit
+    def own_ap(
+        self, category: int, threshold: float | None, objects: Mask, charged: Mask | bool, exclusion: Ints
+    ) -> float | None:
+        """The AP of a toolkit that matches anew at each cutoff, over some objects and would-be false positives.
+
+        `exclusion` is each detection's, or NO_ROW. One on height alone is KITTI's rule for small detections.
+        """
+        study, toolkit = self._study, self._study.toolkit
         if not isinstance(toolkit, SpatialToolkit) or toolkit.ap_of is None:
             raise TypeError(f"{toolkit.name} is greedy")
-        is_own = self.contest.detection_class == category
-        shards = [_with_turns(shard, np.flatnonzero(is_own[shard.detections])) for shard in self._shards]
-        lanes = self._study.rules.lanes((threshold,))
-        return toolkit.ap_of(shards, lanes, self._detections.score, objects, chargeable & is_own)
+        is_own, lanes = self.contest.detection_class == category, study.rules.lanes((threshold,))
+        shards = [with_turns(shard, np.flatnonzero(is_own[shard.detections])) for shard in self._shards]
+        by_height = [list(own.where) == ["box.height"] for own in study.protocol.exclusions]
+        cell = Cell(
+            counted=objects,
+            small=np.array([*by_height, False])[exclusion],
+            chargeable=charged & is_own & (exclusion == NO_ROW) & (self._dont_care(lanes) == NO_ROW),
+        )
+        return toolkit.ap_of(*self._weighed(toolkit, shards, lanes), self._detections.score, cell, study.integration)
 
     def closeness(self, detections: Ints, objects: Ints) -> Floats:
         """Of any pairs of rows, each by the rule of its object's class."""
@@ -95,12 +108,57 @@ class Matcher:
 
     @cached_property
     def _shards(self) -> list[Shard]:
-        study, shards = self._study, []
-        for rule in dict.fromkeys(study.rules.of_class):
-            loosest = min(self._thresholds_used(rule), key=lambda threshold: closeness(rule, threshold))
-            measure, limit = study.rules.measure(rule, loosest), study.rules.limit(rule, loosest)
-            shards += find_candidates(self._contest_by(rule), measure, limit, study.toolkit.greedy.later_label_wins)
-        return shards
+        rules = dict.fromkeys(self._study.rules.of_class)
+        return [shard for rule in rules for shard in self._candidates(rule, self._contest_by(rule))]
+
+    def _candidates(self, rule: str, contest: Contest) -> list[Shard]:
+        study = self._study
+        loosest = min(self._thresholds_used(rule), key=lambda threshold: closeness(rule, threshold))
+        measure, limit = study.rules.measure(rule, loosest), study.rules.limit(rule, loosest)
+        return find_candidates(contest, measure, limit, study.toolkit.greedy.later_label_wins)
+
+    def _weighed(self, toolkit: SpatialToolkit, shards: list[Shard], lanes: Lanes) -> tuple[list[Shard], Lanes]:
+        """For an assigner that adds up its pairs. A distance d weighs 1 / (1 + d), and a LET-IoU has its affinity."""
+        rules = self._study.rules.of_class
+        if {"centre_distance", "let_iou"}.isdisjoint(rules):
+            return shards, lanes
+        found, true = cuboids_of(self._detections), cuboids_of(self._study.labels.objects)
+
+        def weighed(shard: Shard) -> Shard:
+            rows, objects = rows_of_pairs(shard)
+            rule = rules[self.contest.object_class[objects[0]]] if objects.size else None
+            weight = 1 / (1 - shard.closeness) if rule == "centre_distance" else shard.closeness
+            if rule == "let_iou" and toolkit.affinity:
+                weight = weight * toolkit.affinity(found[rows], true[objects])
+            return replace(shard, closeness=np.where(qualifying(shard, lanes), weight, -1.0))
+
+        return list(map(weighed, shards)), replace(lanes, limits=np.zeros_like(lanes.limits))
+
+    def _dont_care(self, lanes: Lanes) -> Ints:
+        """For each detection, the DontCare region that spares it at its class's threshold, or NO_ROW."""
+        region = np.full(len(self._detections), NO_ROW, np.int32)
+        for shard in self._dont_care_shards:
+            turns = np.flatnonzero(np.diff(shard.starts))
+            rows, best = shard.detections[turns], shard.starts[turns]
+            spared = shard.closeness[best] >= lanes.limits[self.contest.detection_class[rows], 0]
+            region[rows[spared]] = shard.label[best[spared]] + shard.objects.start
+        return region
+
+    @cached_property
+    def _dont_care_shards(self) -> list[Shard]:
+        """KITTI's regions serve every class, and exist only in the image."""
+        labels = self._study.labels
+        if self._study.toolkit.name != "kitti" or "iou" not in self._study.rules.of_class:
+            return []
+        contest, named = self._contest_by("iou"), class_places(labels.classes, labels.objects, {"dontcare": 0})
+        contest = replace(
+            contest,
+            classes=1,
+            object_class=named,
+            is_region=named == 0,
+            detection_class=np.minimum(contest.detection_class, 0),
+        )
+        return self._candidates("iou", contest)
 
     def _thresholds_used(self, rule: str) -> Iterator[float]:
         protocol = self._study.protocol
@@ -123,12 +181,26 @@ class Matcher:
 
     @cached_property
     def _class_orders(self) -> list[Ints]:
-        rows = np.concatenate([shard.detections for shard in self._shards])
-        return self._study.toolkit.rank_classes(self.contest, rows)
+        rows = np.concatenate([shard.detections for shard in self._ranking_shards])
+        orders = self._study.toolkit.rank_classes(self.contest, rows)
+        if self._later_detection_first:
+            return [own[np.lexsort((-rows[own], -self._detections.score[rows[own]]))] for own in orders]
+        return orders
+
+    @cached_property
+    def _ranking_shards(self) -> list[Shard]:
+        """With equal scores in the toolkit's order."""
+        if not self._later_detection_first:
+            return self._shards
+        frame, score = self._detections.frame, self._detections.score
+        return [
+            with_turns(own, np.lexsort((-own.detections, -score[own.detections], frame[own.detections])))
+            for own in self._shards
+        ]
 
     @cached_property
     def _settled_shards(self) -> list[Shard]:
-        return [_with_turns(shard, self._settle_ties(shard.detections)) for shard in self._shards]
+        return [with_turns(shard, self._settle_ties(shard.detections)) for shard in self._shards]
 
     @cached_property
     def _tie_keys(self) -> list[Floats]:
@@ -140,17 +212,3 @@ class Matcher:
 
     def _settle_ties(self, rows: Ints) -> Ints:
         return settle_ties(rows, self._detections.frame, self._detections.score, self._tie_keys)
-
-
-def _with_turns(shard: Shard, turns: Ints) -> Shard:
-    """The shard with only these of its detections, in this order."""
-    sizes = np.diff(shard.starts)[turns]
-    starts = np.concatenate([[0], np.cumsum(sizes)]).astype(shard.starts.dtype)
-    pairs = np.repeat(shard.starts[turns] - starts[:-1], sizes) + np.arange(starts[-1])
-    return replace(
-        shard,
-        detections=shard.detections[turns],
-        starts=starts,
-        label=shard.label[pairs],
-        closeness=shard.closeness[pairs],
-    )

@@ -28,8 +28,8 @@ def own_integration(toolkit: Toolkit) -> str:
 
 
 def integrations_of(toolkit: Toolkit) -> tuple[str, ...]:
-    """Those that a toolkit which is not greedy can give."""
-    return (own_integration(toolkit),)
+    """Those that it prints, its usual one first. A toolkit that is not greedy can give no other."""
+    return (own_integration(toolkit), *(["11-point"] if toolkit.name == "kitti" else []))
 
 
 def integration_of(toolkit: Toolkit, name: str) -> Integration:

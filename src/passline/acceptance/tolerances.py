@@ -15,47 +15,62 @@ from passline.geometry.tolerance import iou_after_shift, shift_allowed
 from passline.protocol.classes import RULE_NAMES, ClassRule, closeness
 from passline.protocol.schema import Clause, Protocol
 from passline.protocol.values import METRES_IN
+from passline.toolkits.spatial.waymo import let_tolerance
 
 _MOST_PAIRS_DRAWN = 800
-_PLOT_SPOTS = 40
+_PLOT_SPOTS = 60
+_SLACK = 1 + 1e-9
 
 
 def looser_on_paper(protocol: Protocol) -> Iterator[Finding]:
     """Where the protocol alone gives the object's size."""
     for name, own in protocol.classes.items():
-        if (side := _side_on_paper(own)) is not None and own.tolerance:
-            allowed = side * (own.threshold if own.rule == "centre_distance" else shift_allowed(own.threshold))
-            if allowed > float(own.tolerance) * (1 + 1e-9):
-                yield _looser(name, own, allowed, "")
+        if allowed := _allowed_on_paper(own):
+            yield _looser(name, own, allowed, "")
 
 
 def looser_on_the_set(study: Study) -> Iterator[Finding]:
-    """Where it takes the labels to know the sizes."""
+    """Where it takes the labels to know the sizes, or they are larger than the protocol says."""
     for name, own in study.protocol.classes.items():
         objects = study.objects((name,)).rows
         if own.tolerance and len(objects):
             ruler = Ruler(study, name, own.tolerance.unit)
-            sides = ruler.known(objects)[:, 3:5].max(axis=1)
-            if _side_on_paper(own) is None and ruler.in_image == (own.rule == "iou"):
-                allowed = _allowed(own, sides, study.rules.thresholds()[objects.rows]) * ruler.scale(objects.rows)
-                allowed = allowed / sides if own.tolerance.is_percent else allowed
-                if loose := int((allowed > float(own.tolerance) * (1 + 1e-9)).sum()):
+            bodies = ruler.known(objects)
+            if ruler.in_image == (own.rule == "iou") and not _allowed_on_paper(own):
+                allowed = _allowed(study, own, bodies, study.rules.thresholds()[objects.rows]) * ruler.scale(
+                    objects.rows
+                )
+                if loose := int((allowed > float(own.tolerance) * _SLACK).sum()):
                     yield _looser(name, own, float(allowed.max()), f" for {loose:,} of its {len(objects):,} objects")
 
 
-def _side_on_paper(own: ClassRule) -> float | None:
-    """In the tolerance's unit: the object's side or, for a distance rule, one metre."""
+def _allowed_on_paper(own: ClassRule) -> float | None:
+    """The shift that still matches, in the tolerance's unit, where the protocol shows that it is too large."""
     if own.tolerance is None:
         return None
-    if own.tolerance.unit not in METRES_IN:
-        return 1.0 if own.tolerance.is_percent and own.rule != "centre_distance" else None
-    metres = 1.0 if own.rule == "centre_distance" else own.size
-    return metres and metres / float(METRES_IN[str(own.tolerance.unit)])
+    unit, is_distance = own.tolerance.unit, own.rule == "centre_distance"
+    if unit in METRES_IN:
+        metres = own.threshold if is_distance else shift_allowed(own.threshold) * (own.size or 0)
+        allowed = metres / float(METRES_IN[unit])
+    else:
+        allowed = shift_allowed(own.threshold) if own.tolerance.is_percent and not is_distance else 0
+    return allowed if allowed > float(own.tolerance) * _SLACK else None
 
 
-def _allowed(own: ClassRule, sides: Floats, thresholds: Floats) -> Floats:
-    distinct, places = np.unique(thresholds, return_inverse=True)
-    return thresholds if own.rule == "centre_distance" else sides * np.array(list(map(shift_allowed, distinct)))[places]
+def _allowed(study: Study, own: ClassRule, bodies: Floats, thresholds: Floats) -> Floats:
+    """For each object, the largest shift along one axis that matches: in pixels, metres or shares of that side."""
+    sides = np.maximum(bodies[:, 3 : 6 if own.rule in ("iou_3d", "let_iou") else 5], 1e-9)
+    if own.rule == "centre_distance":
+        shifts = thresholds[:, np.newaxis]
+    else:
+        distinct, places = np.unique(thresholds, return_inverse=True)
+        shifts = sides * np.array(list(map(shift_allowed, distinct)))[places, np.newaxis]
+    if own.rule == "let_iou":
+        let = let_tolerance(study.protocol.method.settings if study.protocol.method else {})
+        depth = np.maximum(let.share * np.hypot(bodies[:, 0], bodies[:, 1]), let.least_m)
+        shifts[:, :2] = np.maximum(shifts[:, :2], depth[:, np.newaxis])
+    largest: Floats = (shifts / sides if own.tolerance and own.tolerance.is_percent else shifts).max(axis=1)
+    return largest
 
 
 def _looser(name: str, own: ClassRule, allowed: float, which: str) -> Finding:
@@ -65,7 +80,7 @@ def _looser(name: str, own: ClassRule, allowed: float, which: str) -> Finding:
     )
     text = (
         f"The {RULE_NAMES[own.rule]} limit of {name} ({own.threshold:g}) is looser than its tolerance of {tolerance}"
-        f"{which}: a box shifted by {shift} along one axis still matches."
+        f"{which}: a box shifted by {'up to ' * bool(which)}{shift} along one axis still matches."
     )
     if own.tolerance and not which and own.rule != "centre_distance":
         share = float(own.tolerance) / allowed * shift_allowed(own.threshold)

@@ -14,7 +14,7 @@ from passline.base.arrays import NO_ROW, Floats, Ints
 from passline.base.compiled import kernel
 from passline.matching.candidates import Shard
 from passline.matching.greedy import Assignment, Lanes
-from passline.matching.kitti import Pairs, qualifying_pairs
+from passline.matching.pairs import Pairs, qualifying_pairs
 
 _WEIGHT_STEPS = 1e6
 _UNSEEN, _REACHED, _SETTLED = 0, 1, 2

@@ -8,6 +8,7 @@ from passline.matching import kitti, optimal
 from passline.matching.candidates import Shard
 from passline.matching.greedy import Lanes
 from passline.toolkits.registry import find_toolkit
+from passline.toolkits.spatial.toolkit import Cell
 
 
 def shard_of(closeness):
@@ -72,9 +73,14 @@ def test_a_neutral_object_absorbs_one_detection_and_a_region_any_number(assign_a
 
 @pytest.mark.parametrize("name", ["kitti", "waymo"])
 def test_an_object_outside_the_cell_is_neither_hit_nor_miss(name):
-    ap_of, score = find_toolkit(name).ap_of, np.linspace(0.95, 0.05, 101)
+    toolkit, score = find_toolkit(name), np.linspace(0.95, 0.05, 101)
     shards, lanes = [shard_of(np.eye(101, 100, -1))], lanes_of(100)
     stray, half = np.arange(101) == 0, np.arange(100) % 2 == 0
-    assert ap_of(shards, lanes, score, half, ~stray) == pytest.approx(1)
-    assert ap_of(shards, lanes, score, half, stray) == pytest.approx(50 / 51)
-    assert ap_of(shards, lanes, score, np.zeros(100, bool), stray) is None
+
+    def ap_of(counted, chargeable):
+        cell = Cell(counted=counted, small=np.zeros(101, bool), chargeable=chargeable)
+        return toolkit.ap_of(shards, lanes, score, cell, toolkit.integration)
+
+    assert ap_of(half, ~stray) == pytest.approx(1)
+    assert ap_of(half, stray) == pytest.approx(50 / 51)
+    assert ap_of(np.zeros(100, bool), stray) is None

@@ -5,20 +5,24 @@ from dataclasses import replace
 
 import numpy as np
 
+from passline.acceptance.matching_rules import has_ap_bound
 from passline.acceptance.measures.metric import Estimate, Metric, Question, undefined
 from passline.acceptance.strata import Stratified
 from passline.base.arrays import NO_ROW
 from passline.metrics.bounds import Bounds
-from passline.metrics.curves import Curve, curve_of
+from passline.metrics.curves import curve_of
 from passline.metrics.resampling import Ranking, average_precision_bounds
 from passline.protocol.schema import Clause
 
 
 def ranking_of(question: Question, threshold: float | None) -> Ranking:
-    """One class's hits on the cell's objects and the false positives charged to it, in the toolkit's order."""
+    """One class's hits on the cell's objects and the false positives charged to it, in the toolkit's order.
+
+    A threshold of None is the clause's own or, if it names none, each object's.
+    """
     question.require_false_positives()
     bench, objects = question.bench, question.objects()
-    rows, partner = bench.hits_and_false(question.classes[0], threshold)
+    rows, partner = bench.hits_and_false(question.classes[0], threshold or question.threshold)
     is_hit, detections = partner != NO_ROW, bench.rows.only(rows)
     in_cell = np.zeros(len(question.study.labels.objects) + 1, bool)
     in_cell[objects.rows] = True
@@ -40,7 +44,7 @@ def _estimate(question: Question) -> Estimate:
         rankings = [[ranking_of(own, at) for at in thresholds] for own in each_class]
         curves = [curve_of(ranking.is_hit, int(ranking.objects.sum())) for own in rankings for ranking in own]
         values = [toolkit.average_precision(curve, integration) or 0.0 for curve in curves]
-        if toolkit.average_precision is Curve.average_precision:
+        if has_ap_bound(toolkit):
             bounds = average_precision_bounds(rankings, integration, question.risk)
     else:
         values = [_matched_anew(own, at) or 0.0 for own in each_class for at in thresholds]
@@ -52,7 +56,7 @@ def _matched_anew(question: Question, threshold: float | None) -> float | None:
     in_cell = np.zeros(len(question.study.labels.objects), bool)
     in_cell[question.objects().rows] = True
     charged = Stratified(question.protocol, bench.rows).charged(question.where)
-    return bench.matcher.own_ap(category, threshold, in_cell, charged & (bench.unmatched_exclusion == NO_ROW))
+    return bench.matcher.own_ap(category, threshold, in_cell, charged, bench.unmatched_exclusion)
 
 
 def _quantity(clause: Clause) -> str:

@@ -12,11 +12,12 @@ from passline.geometry.cuboids import BEV_IOU, IOU_3D
 from passline.geometry.rectangles import IOU
 from passline.matching.candidates import Shard, find_candidates
 from passline.matching.greedy import Greedy
-from passline.matching.kitti import Pairs, assign_at, qualifying_pairs
+from passline.matching.kitti import assign_at
+from passline.matching.pairs import Pairs, qualifying_pairs
 from passline.tables.model import Detections, Labels, Objects
 from passline.toolkits.spatial import toolkit as shared
-from passline.toolkits.spatial.kitti_curve import SAMPLINGS, SLOTS, Cell, Counts, ap_of, counts_at, sampled_thresholds
-from passline.toolkits.spatial.toolkit import SpatialToolkit, Summary, class_places, cuboids_of, numbers_of
+from passline.toolkits.spatial.kitti_curve import SAMPLINGS, SLOTS, Counts, ap_of, counts_at, sampled_thresholds
+from passline.toolkits.spatial.toolkit import Cell, SpatialToolkit, Summary, class_places, cuboids_of, numbers_of
 from passline.toolkits.toolkit import Behaviour, Roles, Toolkit
 
 

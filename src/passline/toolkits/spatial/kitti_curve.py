@@ -5,25 +5,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from passline.base.arrays import Bits, Floats, Ints, Mask
+from passline.base.arrays import Bits, Floats, Ints
 from passline.base.compiled import kernel
 from passline.matching.candidates import Shard
 from passline.matching.greedy import Lanes
-from passline.matching.kitti import Pairs, choose, qualifying_pairs
+from passline.matching.kitti import choose
+from passline.matching.pairs import Pairs, qualifying_pairs
+from passline.metrics.integration import Integration
+from passline.toolkits.spatial.toolkit import Cell
 
 SLOTS = 41
 SAMPLINGS = {"R40": slice(1, None), "R11": slice(None, None, 4)}
-
-
-@dataclass(frozen=True, kw_only=True)
-class Cell:
-    """Who counts, by row of the labels and of the detections."""
-
-    counted: Mask
-    small: Mask
-    """Detections that a label takes only for want of another, and that are neither hit nor false positive."""
-    chargeable: Mask
-    """Detections that are false positives if they stay unmatched."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -72,14 +64,13 @@ def counts_at(thresholds: Floats, pairs: Pairs, cell: Cell, score: Floats, simil
     )
 
 
-def ap_of(shards: Sequence[Shard], lanes: Lanes, score: Floats, counted: Mask, chargeable: Mask) -> float | None:
-    """R40, from 0 to 1."""
-    if not counted.any():
+def ap_of(shards: Sequence[Shard], lanes: Lanes, score: Floats, cell: Cell, integration: Integration) -> float | None:
+    """From 0 to 1: R11 for the integration `11-point`, and otherwise R40."""
+    if not cell.counted.any():
         return None
     pairs = qualifying_pairs(shards, lanes)
-    cell = Cell(counted=counted, small=np.zeros(score.size, bool), chargeable=chargeable)
     counts = counts_at(sampled_thresholds(pairs, cell, score), pairs, cell, score)
-    return float(counts.slots(counts.hits)[SAMPLINGS["R40"]].mean())
+    return float(counts.slots(counts.hits)[SAMPLINGS["R11" if integration.name == "11-point" else "R40"]].mean())
 
 
 @kernel

@@ -66,6 +66,7 @@ def release(name: str, version: str, settings: Mapping[str, str]) -> Toolkit | N
         detection_attributes=_ATTRIBUTES,
         limit=shared.just_above,
         ties_by_file_order=True,
+        later_detection_first=True,
         average_precision=average_precision,
         matching_rules=("centre_distance",),
         measure_for=lambda rule, loosest: centre_distance(abs(loosest)),

@@ -8,7 +8,7 @@ from passline.base.arrays import NO_ROW, Ints, Mask
 from passline.base.errors import Refusal, choices, counted, shorten
 from passline.geometry.cuboids import centre_distance
 from passline.matching.candidates import Contest, find_candidates
-from passline.matching.kitti import qualifying_pairs
+from passline.matching.pairs import qualifying_pairs
 from passline.tables.cuboids import turned
 from passline.tables.model import Boxes, Detections, Labels
 from passline.tables.records import first_where

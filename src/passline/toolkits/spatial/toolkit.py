@@ -17,8 +17,20 @@ from passline.tables.model import Boxes, Detections, Frames, Labels, Objects
 from passline.toolkits.summaries import Statistics, own_roles
 from passline.toolkits.toolkit import Figures, Roles, Toolkit
 
+
+@dataclass(frozen=True, kw_only=True)
+class Cell:
+    """Who counts, by row of the labels and of the detections."""
+
+    counted: Mask
+    small: Mask
+    """For KITTI: detections that a label takes only for want of another. They are neither hit nor false positive."""
+    chargeable: Mask
+    """Detections that are false positives if they stay unmatched."""
+
+
 AssignAt: TypeAlias = Callable[[Sequence[Shard], Lanes, Floats, float], Assignment]
-ApOf: TypeAlias = Callable[[Sequence[Shard], Lanes, Floats, Mask, Mask], float | None]
+ApOf: TypeAlias = Callable[[Sequence[Shard], Lanes, Floats, Cell, Integration], float | None]
 
 POINTS = ("points", "num_lidar_points_in_box", "num_pts")
 """The attribute that counts a label's sensor points, by its name here, at Waymo and in nuScenes."""
@@ -37,9 +49,13 @@ class SpatialToolkit(Toolkit):
     ap_of: ApOf | None = None
     """Its own AP, or None without objects; absent where it is greedy.
 
-    From the shards of one class, lanes with one threshold, the scores, the objects that count, and the detections
-    that are false positives if unmatched. The other objects are matched too, but are neither hit nor miss.
+    From the shards of one class, lanes with one threshold, and the scores. Objects that the cell does not count are
+    matched too, but are neither hit nor miss.
     """
+    affinity: Callable[[Floats, Floats], Floats] | None = None
+    """Row by row, from the detections' and the labels' cuboids: by what its assigner multiplies a LET-IoU."""
+    later_detection_first: bool = False
+    """Among equal scores, where AP is computed."""
 
 
 @dataclass(frozen=True, kw_only=True)

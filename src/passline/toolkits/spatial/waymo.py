@@ -14,8 +14,8 @@ from passline.geometry.measure import Measure
 from passline.geometry.rectangles import IOU
 from passline.matching.candidates import Contest, find_candidates
 from passline.matching.greedy import Greedy
-from passline.matching.kitti import qualifying_pairs
 from passline.matching.optimal import assign_at
+from passline.matching.pairs import qualifying_pairs
 from passline.tables.model import Detections, Labels, Objects
 from passline.toolkits.spatial import toolkit as shared
 from passline.toolkits.spatial.toolkit import SpatialToolkit, Summary, class_places, numbers_of, points_in
@@ -63,6 +63,9 @@ class Tolerance:
     least_m: float = 0.5
     sensor: Point = (1.43, 0.0, 2.18)
 
+    def affinities(self, found: Floats, true: Floats) -> Floats:
+        return longitudinal_affinities(found, true, self.share, self.least_m, self.sensor)
+
 
 @dataclass(frozen=True, kw_only=True)
 class Breakdown:
@@ -83,7 +86,7 @@ class Breakdown:
 def release(name: str, version: str, settings: Mapping[str, str]) -> Toolkit | None:
     if version:
         return None
-    tolerance = _tolerance(settings)
+    tolerance = let_tolerance(settings)
     measures = {"iou": IOU, "bev_iou": BEV_IOU, "iou_3d": _measure(None), "let_iou": _measure(tolerance)}
     return SpatialToolkit(
         name=name,
@@ -99,10 +102,11 @@ def release(name: str, version: str, settings: Mapping[str, str]) -> Toolkit | N
         measure_for=lambda rule, loosest: measures[rule],
         assign_at=assign_at,
         ap_of=ap_of,
+        affinity=tolerance.affinities,
     )
 
 
-def _tolerance(settings: Mapping[str, str]) -> Tolerance:
+def let_tolerance(settings: Mapping[str, str]) -> Tolerance:
     def numbers(name: str, size: int, low: float, high: float, form: str) -> list[float]:
         try:
             values = [float(part) for part in settings[name].split(",")]
@@ -202,7 +206,7 @@ def _match(
     found, true = contest.detection_box[pairs.rows], contest.object_box[pairs.label]
     credit = {"AP": np.ones(len(found)), "APH": 1 - heading_differences(found[:, 6], true[:, 6]) / math.pi}
     if tolerance:
-        credit["APL"] = longitudinal_affinities(found, true, tolerance.share, tolerance.least_m, tolerance.sensor)
+        credit["APL"] = tolerance.affinities(found, true)
     sweep = sweep_of(pairs, pairs.closeness * credit.get("APL", 1.0), contest.score)
     for place in range(contest.classes):
         own = (contest.object_class == place) & ~contest.is_region

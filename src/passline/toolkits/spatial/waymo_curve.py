@@ -8,8 +8,10 @@ import numpy as np
 from passline.base.arrays import Floats, Ints, Mask
 from passline.matching.candidates import Shard
 from passline.matching.greedy import Lanes
-from passline.matching.kitti import Pairs, qualifying_pairs
 from passline.matching.optimal import Changes, changes_of
+from passline.matching.pairs import Pairs, qualifying_pairs
+from passline.metrics.integration import Integration
+from passline.toolkits.spatial.toolkit import Cell
 
 CUTOFFS = (np.arange(101) / 100).astype(np.float32)
 _RECALL_STEP = 0.05
@@ -60,13 +62,13 @@ def area(credit: Floats, hits: Floats, false: Floats, misses: Floats) -> float:
     return total
 
 
-def ap_of(shards: Sequence[Shard], lanes: Lanes, score: Floats, counted: Mask, chargeable: Mask) -> float | None:
-    if not counted.any():
+def ap_of(shards: Sequence[Shard], lanes: Lanes, score: Floats, cell: Cell, integration: Integration) -> float | None:
+    if not cell.counted.any():
         return None
     pairs = qualifying_pairs(shards, lanes)
     sweep = sweep_of(pairs, pairs.closeness, score)
-    hits = sweep.over_matches(counted[pairs.label])
-    return area(hits, hits, sweep.false_positives(chargeable), counted.sum() - hits)
+    hits = sweep.over_matches(cell.counted[pairs.label])
+    return area(hits, hits, sweep.false_positives(cell.chargeable), cell.counted.sum() - hits)
 
 
 def _from_the_top(reached: Ints, value: Floats | Ints | Mask) -> Floats:
