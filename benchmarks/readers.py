@@ -10,6 +10,7 @@ import csv
 import gc
 import io
 import json
+import os
 import tempfile
 import time
 from collections.abc import Callable, Iterator
@@ -220,6 +221,7 @@ def main() -> None:
     parser.add_argument("--frames", type=int, default=100_000)
     parser.add_argument("--only", nargs="*", help="Readers to time, beside COCO.")
     arguments = parser.parse_args()
+    os.environ["PASSLINE_THREADS"] = "1"  # Work that helper processes did would not be counted.
     frames, labels = make_frames(arguments.frames), None
     print(f"{arguments.frames:,} frames of {BOXES_A_FRAME} boxes; CPU microseconds a box")
     for side, cases in (("labels", label_cases), ("detections", detection_cases)):

@@ -267,3 +267,20 @@ def test_an_uncertain_format_is_asked_for(write):
 def test_an_image_called_test_is_a_frame_and_a_list_of_images_is_not(write):
     folder = write({"a.txt": "", "test.txt": "car 1 2 3 4", "train.txt": "data/1.jpg\ndata/2.jpg\n"})
     assert read(folder, columns="class,x1,y1,x2,y2", box_units="pixels").frames.ids.to_pylist() == ["a", "test"]
+
+
+@pytest.mark.parametrize("kind", ["voc", "labelme", "scalabel"])
+def test_batches_of_frames_join_up(write, monkeypatch, kind):
+    """Only the last of three frames has a box, an attribute and a size."""
+    monkeypatch.setattr("passline.formats.assembling.FRAMES_IN_A_BATCH", 1)
+    voc = f"<annotation><size><width>9</width></size><object><name>car</name><hard>1</hard>{BOX}</object></annotation>"
+    shape = {"label": "car", "points": [[1, 2], [11, 22]], "flags": {"hard": 1}}
+    own = {"category": "car", "box2d": {"x1": 1, "y1": 2, "x2": 10, "y2": 21}, "attributes": {"hard": 1}}
+    ending, empty, full = {
+        "voc": (".xml", lambda name: "<annotation/>", voc),
+        "labelme": (".json", lambda name: {"shapes": []}, {"shapes": [shape], "imageWidth": 9}),
+        "scalabel": (".json", lambda name: [{"name": name}], [{"name": "c", "labels": [own], "size": {"width": 9}}]),
+    }[kind]
+    labels = read(write({f"{name}{ending}": empty(name) for name in "ab"} | {f"c{ending}": full}), format=kind)
+    assert (labels.objects.frame.tolist(), labels.objects.box.tolist()) == ([2], [[1, 2, 10, 20]])
+    assert (values(labels.objects, "hard"), values(labels.frames, "width")) == ([1], [None, None, 9])

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -15,6 +15,7 @@ from passline.base.errors import Refusal, counted, shorten, some_of
 from passline.formats.files import Files
 from passline.formats.frame_tables import join_frame_table
 from passline.formats.registry import Request
+from passline.formats.sheets import stacked
 from passline.tables.building import as_declared, build_frames, build_labels
 from passline.tables.columns import Arrow, Column, attributes_from, column_from, fold
 from passline.tables.joining import as_ids, stem, without_ending
@@ -23,6 +24,8 @@ from passline.tables.records import Listing, Locate, Records, first_where, numbe
 
 SCORE_NAMES = ("score", "confidence", "conf")
 CROWD_NAMES = ("iscrowd", "is_crowd")
+FRAMES_IN_A_BATCH = 1_000
+_BOX_COLUMNS = ("box.0", "box.1", "box.2", "box.3")
 
 _SPLIT = re.compile(r"(?:^|/)(train|val|test)(?:ing|id|idation)?\d*(?=/|$)", re.IGNORECASE)
 
@@ -63,6 +66,20 @@ def with_fields(
         flags = own if flags is None else flags | own
     kept = {name: own for name, own in rest.items() if request.wanted is None or fold(name) in request.wanted}
     return replace(records, score=score, crowd=flags, attributes=attributes_from(kept))
+
+
+def in_batches(size: int, read: Callable[[slice], Sequence[Mapping[str, Arrow]]]) -> list[dict[str, Arrow]]:
+    """The tables that `read` gives for each run of frames, stacked. A small run stays in the processor's cache."""
+    runs = [read(slice(at, at + FRAMES_IN_A_BATCH)) for at in range(0, max(size, 1), FRAMES_IN_A_BATCH)]
+    return [stacked(parts) for parts in zip(*runs, strict=True)]
+
+
+def box_columns(box: Floats) -> dict[str, Arrow]:
+    return {name: pa.array(values) for name, values in zip(_BOX_COLUMNS, box.T, strict=True)}
+
+
+def pop_box(columns: dict[str, Arrow]) -> Floats:
+    return np.column_stack([np.asarray(columns.pop(name), np.float64) for name in _BOX_COLUMNS])
 
 
 def frame_ids(names: Sequence[str], source: str) -> Arrow:
@@ -111,6 +128,11 @@ def within(listing: Listing, entries: Ints, noun: str, counted_as: Ints | None =
         return f"{frame}, {noun} {int((entries[:row] == entry).sum()) + 1}"
 
     return locate
+
+
+def in_files(files: Files, names: Sequence[str], entries: Ints, noun: str) -> Locate:
+    """As `within`, before there is a listing."""
+    return within(Listing(None, locate=lambda row: files.where(names[row])), entries, noun)
 
 
 def counting_skipped(listing: Listing, entries: Ints, source: str, request: Request) -> Listing:

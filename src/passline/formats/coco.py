@@ -3,7 +3,7 @@
 import io
 from collections.abc import Collection
 from dataclasses import replace
-from typing import Any, BinaryIO
+from typing import Annotated, Any, BinaryIO
 
 import msgspec
 import numpy as np
@@ -18,7 +18,7 @@ from passline.formats.json_records import Box, Shape, read_records
 from passline.formats.registry import Request
 from passline.formats.sheets import stacked
 from passline.tables.columns import attributes_from
-from passline.tables.records import Listing, Locate, Records
+from passline.tables.records import LARGEST_FIRST_ID, Listing, Locate, Records
 
 _BOX_FIELDS = {"image_id": Any, "category_id": Any, "bbox": Box}
 _OUTLINES = ("segmentation", "keypoints")
@@ -26,7 +26,7 @@ _REMEDY = "Every {} needs image_id, category_id{} and bbox: [left, top, width, h
 
 
 class _Category(msgspec.Struct):
-    id: int
+    id: Annotated[int, msgspec.Meta(ge=-LARGEST_FIRST_ID, le=LARGEST_FIRST_ID)]
     name: str | int
 
 

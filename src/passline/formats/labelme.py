@@ -10,7 +10,17 @@ import pyarrow.compute as pc
 
 from passline.base.arrays import Floats, Ints
 from passline.base.errors import Refusal
-from passline.formats.assembling import bounding_boxes, counting_skipped, per_file_listing, with_fields, within
+from passline.formats.assembling import (
+    bounding_boxes,
+    box_columns,
+    counting_skipped,
+    in_batches,
+    in_files,
+    per_file_listing,
+    pop_box,
+    with_fields,
+    within,
+)
 from passline.formats.documents import bag_columns, decode, each, floats, lengths, plain_columns, unnested
 from passline.formats.files import Files
 from passline.formats.registry import Request
@@ -49,17 +59,11 @@ _DECODER = msgspec.json.Decoder(_Image, strict=False)
 
 def read(files: Files, request: Request) -> Records:
     names = files.chosen(".json")
-    images = [decode(files, name, _DECODER, "LabelMe shapes") for name in names]
-    fields = bag_columns(each(images, "flags"), lambda row: files.where(names[row]))
-    listing = per_file_listing(files, names, fields | plain_columns(images, "file_name", "width", "height"))
-    shapes, entries = unnested(each(images, "shapes"))
-    locate = within(listing, entries, "shape")
-    kinds = pa.array(each(shapes, "shape_type"), pa.string()).fill_null("polygon")
-    box = _boxes(shapes, kinds, locate)
-    fields = bag_columns(each(shapes, "attributes"), locate) | bag_columns(each(shapes, "flags"), locate)
-    fields |= plain_columns(shapes, "group_id", "score", "difficult")
-    category = plain_columns(shapes, "label").get("label", pa.nulls(0)).cast(pa.string())
-
+    images, fields = in_batches(len(names), lambda run: _batch(files, names[run], run.start))
+    del images["image.shapes"]
+    listing, entries = per_file_listing(files, names, images), np.asarray(fields.pop("box.entry"), np.int64)
+    box, kinds = pop_box(fields), fields.pop("box.kind").cast(pa.string())
+    category = fields.pop("label", pa.nulls(0)).cast(pa.string())
     is_kept = ~np.asarray(pc.is_in(kinds, pa.array(_WITHOUT_AREA)))
     listing = counting_skipped(listing, entries[~is_kept], files.source, request)
     if "group_id" in fields:
@@ -76,6 +80,21 @@ def read(files: Files, request: Request) -> Records:
         listing=listing,
     )
     return with_fields(records, {name: own.take(kept) for name, own in fields.items()}, request)
+
+
+def _batch(files: Files, names: list[str], first: int) -> tuple[dict[str, Arrow], dict[str, Arrow]]:
+    images = [decode(files, name, _DECODER, "LabelMe shapes") for name in names]
+    about = bag_columns(each(images, "flags"), lambda row: files.where(names[row]))
+    about |= plain_columns(images, "file_name", "width", "height")
+    lists = each(images, "shapes")
+    shapes, entries = unnested(lists)
+    locate = in_files(files, names, entries, "shape")
+    kinds = pa.array(each(shapes, "shape_type"), pa.string()).fill_null("polygon")
+    fields = bag_columns(each(shapes, "attributes"), locate) | bag_columns(each(shapes, "flags"), locate)
+    fields |= plain_columns(shapes, "label", "group_id", "score", "difficult")
+    fields |= box_columns(_boxes(shapes, kinds, locate)) | {"box.kind": kinds, "box.entry": pa.array(entries + first)}
+    # One column is always there, so that the batch has a length.
+    return about | {"image.shapes": pa.array(lengths(lists))}, fields
 
 
 def _boxes(shapes: list[_Shape], kinds: Arrow, locate: Locate) -> Floats:

@@ -1,5 +1,6 @@
 """Responses of Roboflow's inference server. x and y are the centre of the box, in pixels."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 import msgspec
@@ -7,11 +8,11 @@ import numpy as np
 import pyarrow as pa
 
 from passline.base.errors import Refusal
-from passline.formats.assembling import per_file_listing, with_fields, within
+from passline.formats.assembling import box_columns, in_batches, per_file_listing, pop_box, with_fields, within
 from passline.formats.documents import decode, each, floats, numbered, plain_columns, unnested
 from passline.formats.files import Files
 from passline.formats.registry import Request
-from passline.tables.columns import attributes_from
+from passline.tables.columns import Arrow, attributes_from
 from passline.tables.records import Listing, Records
 
 
@@ -43,42 +44,48 @@ _OUTLINE = msgspec.json.Decoder(dict[str, msgspec.Raw])
 
 def read(files: Files, request: Request) -> Records:
     responses, listing = _responses(files)
-    sizes = attributes_from(plain_columns(each(responses, "image"), "width", "height"))
-    listing = replace(listing, attributes=sizes)
-    predictions, entries = unnested(each(responses, "predictions"))
+    sizes, fields = in_batches(len(listing.frames), lambda run: _columns(responses(run), run.start))
+    listing, entries = replace(listing, attributes=attributes_from(sizes)), np.asarray(fields.pop("entry"), np.int64)
     records = Records(
         source=files.source,
         locate=within(listing, entries, "prediction"),
         frame=listing.of(entries),
-        category=pa.array(each(predictions, "name"), pa.string()),
-        box=floats(predictions, "x", "y", "width", "height"),
+        category=fields.pop("name"),
+        box=pop_box(fields),
         layout="cxcywh",
-        score=floats(predictions, "confidence").ravel(),
         listing=listing,
     )
-    return with_fields(records, plain_columns(predictions, "track_id"), request)
+    return with_fields(records, fields, request)
 
 
-def _responses(files: Files) -> tuple[list[_Response], Listing]:
+def _columns(responses: list[_Response], first: int) -> tuple[dict[str, Arrow], dict[str, Arrow]]:
+    sizes = {side: pa.array(each(responses, f"image.{side}"), pa.float64()) for side in ("width", "height")}
+    predictions, entries = unnested(each(responses, "predictions"))
+    fields = box_columns(floats(predictions, "x", "y", "width", "height")) | plain_columns(predictions, "track_id")
+    fields["name"], fields["entry"] = pa.array(each(predictions, "name"), pa.string()), pa.array(entries + first)
+    return sizes, fields | {"confidence": pa.array(floats(predictions, "confidence").ravel())}
+
+
+def _responses(files: Files) -> tuple[Callable[[slice], list[_Response]], Listing]:
     """A response does not name its image. The name of its file does, or its key in one object."""
-    names = files.chosen(".json")
-    locate = numbered(files.source, "response")
-    if (
-        len(names) == 1
-        and files.json_head[:1] == b"{"
-        and "predictions" not in decode(files, names[0], _OUTLINE, _WHAT)
-    ):
+    names, locate = files.chosen(".json"), numbered(files.source, "response")
+    if len(names) == 1 and files.json_head[:1] == b"[":
+        if len(batch := decode(files, names[0], _RESPONSES, _WHAT)) != 1:
+            return batch.__getitem__, Listing(pa.array(np.arange(len(batch))), is_named=False, locate=locate)
+    elif len(names) == 1 and "predictions" not in decode(files, names[0], _OUTLINE, _WHAT):
         keyed = decode(files, names[0], _KEYED, _WHAT)
-        return list(keyed.values()), Listing(pa.array(keyed, pa.string()), locate=locate)
-    found = [decode(files, name, _RESPONSES, _WHAT) for name in names]
-    if len(names) == 1 and isinstance(found[0], list) and len(found[0]) != 1:
-        return found[0], Listing(pa.array(np.arange(len(found[0]))), is_named=False, locate=locate)
-    for at, own in enumerate(found):
-        if isinstance(own, list):
-            if len(own) != 1:
-                raise Refusal(
-                    f"{files.where(names[at])}: this batch does not say which image each response belongs to. Save "
-                    "each response under the name of its image."
-                )
-            found[at] = own[0]
-    return found, per_file_listing(files, names, {}, is_complete=True)
+        return list(keyed.values()).__getitem__, Listing(pa.array(keyed, pa.string()), locate=locate)
+    listing = per_file_listing(files, names, {}, is_complete=True)
+    return lambda run: [_one_response(files, name) for name in names[run]], listing
+
+
+def _one_response(files: Files, name: str) -> _Response:
+    found: _Response | list[_Response] = decode(files, name, _RESPONSES, _WHAT)
+    if isinstance(found, _Response):
+        return found
+    if len(found) != 1:
+        raise Refusal(
+            f"{files.where(name)}: this batch does not say which image each response belongs to. Save each response "
+            "under the name of its image."
+        )
+    return found[0]

@@ -7,12 +7,20 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from passline.base.errors import Refusal
-from passline.formats.assembling import counting_skipped, refuse_mixed_splits, with_fields, within
+from passline.base.errors import Refusal, shorten
+from passline.formats.assembling import (
+    box_columns,
+    counting_skipped,
+    in_batches,
+    pop_box,
+    refuse_mixed_splits,
+    with_fields,
+    within,
+)
 from passline.formats.documents import bag_columns, decode, each, floats, plain_columns, unnested
 from passline.formats.files import Files
 from passline.formats.registry import Request
-from passline.tables.columns import attributes_from
+from passline.tables.columns import Arrow, attributes_from
 from passline.tables.records import Listing, Locate, Records
 
 
@@ -49,7 +57,7 @@ class _Frame(msgspec.Struct, gc=False, rename="camel"):
     timestamp: float | None = None
     size: _Size | None = None
     attributes: dict[str, Any] | None = None
-    labels: list[_Label] | None = None
+    labels: msgspec.Raw = msgspec.Raw(b"null")
 
 
 class _Config(msgspec.Struct, rename="camel"):
@@ -62,36 +70,54 @@ class _Dataset(msgspec.Struct):
 
 
 _DECODER = msgspec.json.Decoder(list[_Frame] | _Dataset, strict=False)
+_LABELS = msgspec.json.Decoder(list[_Label] | None, strict=False)
+_NO_BOX = _Box(*[np.nan] * 4)
 
 
 def read(files: Files, request: Request) -> Records:
     frames, listing = _frames(files)
-    labels, entries = unnested([frame.labels or () for frame in frames])
-    boxes, kept = each(labels, "box2d"), np.arange(len(labels))
-    if not all(boxes):
-        locate = within(listing, entries, "label")
-        boxes = [label.box2d or _around(label, locate, row) for row, label in enumerate(labels)]
-        has_box = np.array([box is not None for box in boxes], bool)
-        listing = counting_skipped(listing, entries[~has_box], files.source, request)
-        kept = np.flatnonzero(has_box)
-        labels, boxes = [labels[row] for row in kept.tolist()], list(filter(None, boxes))
-    locate = within(listing, entries, "label", kept)
-    fields = plain_columns(labels, "score")
-    if request.side == "labels" or request.wanted is None or request.wanted:
-        fields = bag_columns(each(labels, "attributes"), locate) | plain_columns(labels, "id") | fields
+    has_attributes = request.side == "labels" or request.wanted is None or bool(request.wanted)
+    (fields,) = in_batches(len(frames), lambda run: [_batch(frames, run, listing, has_attributes)])
+    entries, is_line = np.asarray(fields.pop("box.entry"), np.int64), np.asarray(fields.pop("box.is_line"), bool)
+    listing = counting_skipped(listing, entries[is_line], files.source, request)
+    kept = np.flatnonzero(~is_line)
+    if is_line.any():
+        fields = {name: own.take(kept) for name, own in fields.items()}
     if "id" in fields and "videoname" in listing.attributes:
         fields["track_id"] = fields.pop("id")
     records = Records(
         source=files.source,
-        locate=locate,
+        locate=within(listing, entries, "label", kept),
         frame=listing.of(entries[kept]),
-        category=pa.array(each(labels, "category"), pa.string()),
+        category=fields.pop("box.category"),
         # x2 and y2 are the last pixels inside the box.
-        box=floats(boxes, "x1", "y1", "x2", "y2") + np.array([0, 0, 1, 1]),
+        box=pop_box(fields) + np.array([0, 0, 1, 1]),
         layout="xyxy",
         listing=listing,
     )
     return with_fields(records, fields, request, ("crowd", "ignored"))
+
+
+def _batch(frames: list[_Frame], run: slice, listing: Listing, has_attributes: bool) -> dict[str, Arrow]:
+    lists: list[Any] = []
+    try:
+        for frame in frames[run]:
+            lists.append(_LABELS.decode(frame.labels) or ())
+    except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
+        where = listing.locate and listing.locate(run.start + len(lists))
+        raise Refusal(f"{where}: its labels are not Scalabel's ({shorten(error, 200)}). Correct them.") from None
+    labels, entries = unnested(lists)
+    locate = within(listing, entries + run.start, "label")
+    boxes, is_line = each(labels, "box2d"), np.zeros(len(labels), bool)
+    if not all(boxes):
+        boxes = [label.box2d or _around(label, locate, row) for row, label in enumerate(labels)]
+        is_line = np.array([box is _NO_BOX for box in boxes])
+    fields = plain_columns(labels, "score")
+    if has_attributes:
+        fields = bag_columns(each(labels, "attributes"), locate) | plain_columns(labels, "id") | fields
+    fields |= box_columns(floats(boxes, "x1", "y1", "x2", "y2"))
+    fields["box.category"] = pa.array(each(labels, "category"), pa.string())
+    return fields | {"box.entry": pa.array(entries + run.start), "box.is_line": pa.array(is_line)}
 
 
 def _frames(files: Files) -> tuple[list[_Frame], Listing]:
@@ -118,9 +144,9 @@ def _frames(files: Files) -> tuple[list[_Frame], Listing]:
     return frames, Listing(ids, attributes_from(fields), locate=locate)
 
 
-def _around(label: _Label, locate: Locate, row: int) -> _Box | None:
-    """The box around an outline; None for an open line, such as a lane."""
+def _around(label: _Label, locate: Locate, row: int) -> _Box:
+    """The box around an outline. An open line, such as a lane, has none."""
     if not label.poly2d:
         raise Refusal(f"{locate(row)}: there is neither box2d nor poly2d. Export the labels with their boxes.")
     points = np.array([point for outline in label.poly2d if outline.closed for point in outline.vertices])
-    return _Box(*points.min(axis=0), *points.max(axis=0)) if points.size else None
+    return _Box(*points.min(axis=0), *points.max(axis=0)) if points.size else _NO_BOX

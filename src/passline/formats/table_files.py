@@ -111,14 +111,15 @@ def _workbook(content: bytes, source: str, wanted: str | None) -> Sheet:
         members = zipfile.ZipFile(io.BytesIO(content)).infolist() if content.startswith(b"PK") else []
         if sum(member.file_size for member in members) > MOST_WORKBOOK_BYTES:
             raise Refusal(f"{source}: this workbook unpacks to over 1 GiB, which is the limit. Save the sheet as CSV.")
-        book = CalamineWorkbook.from_filelike(io.BytesIO(content), load_merged_cells=False)
+        book = CalamineWorkbook.from_filelike(io.BytesIO(content))
         listed = [own for own in book.sheets_metadata if own.typ == SheetTypeEnum.WorkSheet]
         names = [
             o.name
             for o in listed
             if (fold(o.name) == fold(wanted) if wanted else o.visible == SheetVisibleEnum.Visible)
         ]
-        sheets = {name: sheet for name in names if (sheet := book.get_sheet_by_name(name)).height or wanted}
+        every = {name: book.get_sheet_by_name(name, load_merged_cells=False) for name in names}
+        sheets = {name: sheet for name, sheet in every.items() if sheet.height or wanted}
     except (CalamineError, zipfile.BadZipFile) as error:
         raise Refusal(f"{source}: this workbook cannot be read ({shorten(error)}). Save the sheet as CSV.") from None
     if wanted and not sheets:

@@ -6,7 +6,15 @@ import pyarrow.compute as pc
 
 from passline.base.arrays import Ints
 from passline.base.errors import Refusal
-from passline.formats.assembling import per_file_listing, with_fields, within
+from passline.formats.assembling import (
+    box_columns,
+    in_batches,
+    in_files,
+    per_file_listing,
+    pop_box,
+    with_fields,
+    within,
+)
 from passline.formats.files import Files
 from passline.formats.registry import Request
 from passline.formats.xml_nodes import Nodes, named_values, read_nodes, spread
@@ -16,10 +24,28 @@ from passline.tables.records import Records, first_where, numbers_in
 
 def read(files: Files, request: Request) -> Records:
     names = files.chosen(".xml")
+    images, fields = in_batches(len(names), lambda run: _batch(files, names[run], run.start))
+    listing, entries = per_file_listing(files, names, images), np.asarray(fields.pop("box.entry"), np.int64)
+    if "trackid" in fields:
+        fields["track_id"] = fields.pop("trackid")
+    records = Records(
+        source=files.source,
+        locate=within(listing, entries, "object"),
+        frame=listing.of(entries),
+        category=fields.pop("name", pa.nulls(entries.size)),
+        box=pop_box(fields),
+        layout="xyxy",
+        listing=listing,
+    )
+    if "parts" in fields:
+        fields["parts"] = fields["parts"].fill_null(0)
+    return with_fields(records, fields, request)
+
+
+def _batch(files: Files, names: list[str], first: int) -> tuple[dict[str, Arrow], dict[str, Arrow]]:
     nodes = read_nodes(files, names, "annotation")
-    listing = per_file_listing(files, names, _images(nodes))
     objects, entries = nodes.below(nodes.roots, "object")
-    locate = within(listing, entries, "object")
+    locate = in_files(files, names, entries, "object")
     boxes, owners = nodes.below(objects, "bndbox")
     if (row := first_where(np.bincount(owners, minlength=objects.size) != 1)) is not None:
         raise Refusal(f"{locate(row)}: an object needs exactly one bndbox. Correct it, or delete the object.")
@@ -29,18 +55,7 @@ def read(files: Files, request: Request) -> Records:
     # A head or a hand is no label, but it is counted.
     if (parts := nodes.below(objects, "part")[1]).size:
         fields["parts"] = pa.array(np.bincount(parts, minlength=objects.size))
-    if "trackid" in fields:
-        fields["track_id"] = fields.pop("trackid")
-    records = Records(
-        source=files.source,
-        locate=locate,
-        frame=listing.of(entries),
-        category=fields.pop("name", absent),
-        box=np.column_stack(box),
-        layout="xyxy",
-        listing=listing,
-    )
-    return with_fields(records, fields, request)
+    return _images(nodes), fields | box_columns(np.column_stack(box)) | {"box.entry": pa.array(entries + first)}
 
 
 def _images(nodes: Nodes) -> dict[str, Arrow]:

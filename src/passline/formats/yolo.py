@@ -57,7 +57,7 @@ def read_detections(files: Files, request: Request) -> Records:
         )
     numbers = _numbers(lines)
     score, last = numbers[lines.starts + 5], numbers[lines.starts + lines.counts - 1]
-    if (row := first_where((score < 0) | (score > 1) | ((lines.counts == 7) & (last % 1 != 0)))) is not None:
+    if (row := first_where((score < 0) | (score > 1) | ((lines.counts == 7) & (last != np.floor(last))))) is not None:
         raise _wrong_count(lines, row, "The sixth is a score from 0 to 1 (save_conf=True), and a seventh a track id")
     tracks = {"track_id": pa.array(last, mask=lines.counts < 7)}
     return with_fields(replace(_records(lines, numbers), score=score), tracks, request)

@@ -51,7 +51,7 @@ def rows_in(references: Arrow, known: Arrow) -> Ints:
 def find_frames(references: Arrow, frames: Frames) -> Ints:
     """By id, or else by file name, with or without folder and ending. NO_ROW where neither fits."""
     if isinstance(references, pa.DictionaryArray) and not references.null_count:
-        return find_frames(references.dictionary, frames)[np.asarray(references.indices)]
+        return find_frames(references.dictionary, frames).take(np.asarray(references.indices))
     references = as_ids(references)
     if references.type == frames.ids.type:
         rows = rows_in(references, frames.ids)
@@ -123,7 +123,9 @@ def fitting_bases(numbers: Arrow, size: int) -> list[int]:
 
 
 def are_numbered(records: Records) -> bool:
-    return bool(len(records.category) and pa.types.is_integer(as_ids(records.category).type))
+    return bool(
+        len(records.category) > records.category.null_count and pa.types.is_integer(as_ids(records.category).type)
+    )
 
 
 def classes_by_name(records: Records, names: Sequence[str]) -> tuple[Ints, tuple[str, ...]]:

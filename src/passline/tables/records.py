@@ -149,6 +149,7 @@ def numbers_in(values: Arrow, name: str, locate: Locate) -> Floats:
     return numbers
 
 
+@np.errstate(invalid="ignore", over="ignore")
 def to_corner_and_size(box: Floats, layout: Layout) -> Floats:
     if layout == "xywh":
         return box
