@@ -11,7 +11,7 @@ from support import coco, label, refused
 
 from passline.formats import sources
 from passline.formats.files import in_memory
-from passline.formats.xml_nodes import read_nodes
+from passline.formats.xml_nodes import _is_simple, read_nodes
 from passline.tables.building import build_detections
 from passline.tables.records import Reading
 
@@ -173,6 +173,20 @@ def test_xml_nodes_agree_with_elementtree():
             assert found.to_pylist() == [own.get(name) and own.get(name).strip() for own in trees]
         rows, trees = nodes.below(rows, "a", "ab", "b.c")[0], [child for own in trees for child in own]
         assert [nodes.names[code] for code in nodes.code[rows]] == [own.tag for own in trees]
+
+
+def test_what_is_taken_as_well_formed_without_expat_is_so():
+    draw, simple = random.Random(0), 0
+    for _ in range(5_000):
+        text = bytearray(b"<a><bc>1 2</bc>\n<d_e/><b><b>x</b></b></a>")
+        for _ in range(draw.randrange(3)):
+            at = draw.randrange(len(text))
+            text[at : at + draw.randrange(4)] = draw.choice(
+                [b"", b"<", b">", b"/", b"&", b"b", b"B", b" ", b"\0", b"</b>"]
+            )
+        if _is_simple(np.frombuffer(bytes(text), np.uint8)):
+            simple += ElementTree.fromstring(text).tag != ""
+    assert 1_000 < simple < 4_000
 
 
 def test_cvat_shapes_tags_and_attributes(write):

@@ -26,7 +26,7 @@ MOST_NAMES = 1_000
 
 _SLOTS = 4096
 _PLAIN_DECLARATION = re.compile(rb"<\?xml\s+version=.1\.0.(\s+encoding=.utf-8.)?(\s+standalone=.\w+.)?\s*\?>", re.I)
-_OPEN, _CLOSE, _SLASH, _EQUALS, _SPACE, _QUOTE, _APOSTROPHE, _AMPERSAND, _BANG, _QUERY = b"<>/= \"'&!?"
+_OPEN, _CLOSE, _SLASH, _EQUALS, _SPACE, _QUOTE, _APOSTROPHE, _AMPERSAND, _BANG, _QUERY, _UNDERSCORE = b"<>/= \"'&!?_"
 
 
 @dataclass(frozen=True)
@@ -104,7 +104,8 @@ def read_nodes(files: Files, names: Sequence[str], root: str) -> Nodes:
     content = b"</f><f>".join(parts)
     del parts
     try:
-        expat.ParserCreate("utf-8").Parse(content, True)
+        if not _is_simple(np.frombuffer(content, np.uint8)):
+            expat.ParserCreate("utf-8").Parse(content, True)
     except expat.ExpatError:
         _find_fault(files, names)
     size = _most_nodes(np.frombuffer(content, np.uint8))
@@ -155,6 +156,39 @@ def _find_fault(files: Files, names: Sequence[str]) -> None:
     for name in names:
         _rewritten(files, name)
     raise Refusal(f"{files.source}: this XML is not in UTF-8. Save it as UTF-8.")
+
+
+@kernel
+def _is_simple(text: Any) -> bool:
+    """Whether this is nested tags of letters around plain ASCII, as most VOC is. That is well formed without expat."""
+    opened, depth, at = np.empty(64, np.int64), 0, 0
+    while at < text.size:
+        letter, at = text[at], at + 1
+        if letter != _OPEN:
+            is_control = letter < _SPACE and letter != 9 and letter != 10 and letter != 13
+            if is_control or letter > 126 or letter in (_AMPERSAND, _CLOSE) or depth == 0:
+                return False
+        elif at < text.size and text[at] == _SLASH and depth:
+            depth -= 1
+            name, at = opened[depth], at + 1
+            while at < text.size and text[at] == text[name] and text[name] != _CLOSE:
+                name, at = name + 1, at + 1
+            if at == text.size or text[at] != _CLOSE or text[name] != _CLOSE or (depth == 0) != (at + 1 == text.size):
+                return False
+            at += 1
+        else:
+            name = at
+            while at < text.size and (97 <= (text[at] | 32) <= 122 or text[at] == _UNDERSCORE):
+                at += 1
+            if at == name or at + 1 >= text.size or depth == opened.size:
+                return False
+            if text[at] == _CLOSE:
+                opened[depth], depth, at = name, depth + 1, at + 1
+            elif text[at] == _SLASH and text[at + 1] == _CLOSE and depth:
+                at += 2
+            else:
+                return False
+    return depth == 0
 
 
 @kernel
