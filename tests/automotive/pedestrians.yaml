@@ -6,8 +6,8 @@ title: Pedestrians in 3D, by distance
 
 test_set:
   name: Part of the KITTI object validation split
-  description: 1,788 frames from 11 drives in and around Karlsruhe, by day. Labelled by the KITTI team.
-  sampling: Whole drives. Frames of one drive show the same people many times.
+  description: Frames from 11 drives. Labelled by the KITTI team.
+  sampling: The split's frames from these drives. Frames of one drive show the same people many times.
 
 method: {toolkit: kitti, integration: 40-point}
 configuration: {min_score: 0.01, nms_iou: none, max_detections: 100}

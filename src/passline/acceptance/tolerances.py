@@ -41,7 +41,8 @@ def looser_on_the_set(study: Study) -> Iterator[Finding]:
                     objects.rows
                 )
                 if loose := int((allowed > float(own.tolerance) * _SLACK).sum()):
-                    yield _looser(name, own, float(allowed.max()), f" for {loose:,} of its {len(objects):,} objects")
+                    which = "all its" if loose == len(objects) else f"{loose:,} of its {len(objects):,}"
+                    yield _looser(name, own, float(allowed.max()), f" for {which} objects")
 
 
 def _allowed_on_paper(own: ClassRule) -> float | None:
