@@ -3,17 +3,17 @@
 import io
 from collections.abc import Collection
 from dataclasses import replace
-from typing import Annotated, Any, BinaryIO
+from typing import Annotated, Any
 
 import msgspec
 import numpy as np
-import pyarrow as pa
 
 from passline.base import progress
 from passline.base.errors import Refusal, shorten, some_of
 from passline.formats.assembling import with_fields
 from passline.formats.documents import decode, numbered
 from passline.formats.files import Files
+from passline.formats.json_documents import Document, Stretch
 from passline.formats.json_records import Box, Shape, read_records
 from passline.formats.registry import Request
 from passline.formats.sheets import stacked
@@ -53,9 +53,19 @@ def read(files: Files, request: Request) -> Records:
         return _results(files, names, request)
     if len(names) > 1:
         raise Refusal(f"{files.source}: there are several JSON files here ({some_of(names)}). Name the one to read.")
-    source, is_labels = files.where(names[0]), request.side == "labels"
+    with files.open(names[0]) as stream:
+        return _document(files, names[0], Document(stream), request)
+
+
+def _document(files: Files, name: str, whole: Document, request: Request) -> Records:
+    source, is_labels = files.where(name), request.side == "labels"
     what = "COCO labels, which are one JSON object with the lists images, annotations and categories"
-    document = decode(files, names[0], _LABELS if is_labels else _DETECTIONS, what if is_labels else "COCO results")
+    decoder = _LABELS if is_labels else _DETECTIONS
+    try:
+        document: Any = decoder.decode(whole.content)
+    except (msgspec.DecodeError, UnicodeError, RecursionError):
+        # The slower way mends a NaN, or words the refusal.
+        document = decode(files, name, decoder, what if is_labels else "COCO results")
     classes = {category.id: str(category.name).strip() for category in document.categories}
     if len(classes) < len(document.categories):
         ids = [category.id for category in document.categories]
@@ -65,11 +75,11 @@ def read(files: Files, request: Request) -> Records:
     shape = Shape(
         {"id": Any}, "Every image needs an id.", request.wanted if is_labels else ("file_name", "width", "height")
     )
-    images = read_records(_list(document.images, source, "images"), shape, locate)
+    images = read_records(_list(whole, document.images, source, "images"), shape, locate)
     listing = Listing(images.pop("id"), attributes_from(images), is_complete=is_labels, locate=locate)
 
     locate = numbered(source, "annotation")
-    columns = read_records(_list(document.annotations, source, "annotations"), _shape(request, ()), locate)
+    columns = read_records(_list(whole, document.annotations, source, "annotations"), _shape(request, ()), locate)
     return replace(
         _records(columns, source, locate, request),
         listing=listing if is_labels or len(listing.frames) else None,
@@ -116,8 +126,7 @@ def _records(columns: dict[str, Any], source: str, locate: Locate, request: Requ
     return with_fields(records, columns, request, ["iscrowd"])
 
 
-def _list(content: msgspec.Raw, source: str, name: str) -> BinaryIO:
+def _list(whole: Document, content: msgspec.Raw, source: str, name: str) -> Stretch:
     if (start := bytes(memoryview(content)[:40]))[:1] != b"[":
         raise Refusal(f"{source}: {name} is {shorten(start.decode(errors='replace'))}. It has to be a list.")
-    stream: BinaryIO = pa.BufferReader(content)
-    return stream
+    return whole.stretch(content)

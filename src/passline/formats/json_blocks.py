@@ -3,6 +3,7 @@
 It imports msgspec and little else, so that a helper starts in a few hundredths of a second.
 """
 
+import gc
 import marshal
 import mmap
 import os
@@ -103,6 +104,7 @@ def serve(job_json: str) -> None:
     """A helper's whole life. Its standard input is the file, and it writes an `Offer` for each block."""
     job = msgspec.json.decode(job_json, type=Job)
     unpacker = Unpacker(job.plan)
+    gc.disable()
     # Once glibc has seen a block this large freed, it keeps smaller ones, and their pages need not be fetched again.
     bytes(16 * job.block_bytes)
     with os.fdopen(sys.stdout.fileno(), "wb") as output:

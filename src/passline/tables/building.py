@@ -66,7 +66,8 @@ def build_labels(
         attributes=records.attributes,
     )
     if (frame[1:] < frame[:-1]).any():
-        objects = take_objects(objects, np.argsort(frame, kind="stable"))
+        # numpy sorts 16 bits at a time by radix, which is far quicker than its stable sort of wider numbers.
+        objects = take_objects(objects, np.lexsort([(frame >> shift).astype(np.uint16) for shift in (0, 16)]))
     return Labels(frames, objects, names, ids, records.source)
 
 
@@ -74,7 +75,7 @@ def take_objects(objects: Objects, rows: Ints) -> Objects:
     return Objects(
         frame=objects.frame[rows],
         category=objects.category[rows],
-        box=objects.box[rows],
+        box=objects.box.take(rows, axis=0),
         cuboid=None if objects.cuboid is None else objects.cuboid[rows],
         crowd=objects.crowd[rows],
         attributes=take_all(objects.attributes, rows),

@@ -110,8 +110,7 @@ def column_from(values: Arrow) -> Column:
     values = flat(values)
     if pa.types.is_floating(values.type) or pa.types.is_null(values.type) or _are_small_integers(values):
         return Numbers(values.cast(pa.float64()).to_numpy(zero_copy_only=False) + 0.0)
-    encoded = pc.utf8_trim_whitespace(values.cast(pa.string())).dictionary_encode()
-    codes, words = encoded.indices.fill_null(NO_ROW).to_numpy(), encoded.dictionary
+    codes, words = _encoded(pc.utf8_trim_whitespace(values.cast(pa.string())))
     if (blank := pc.index(words, "").as_py()) != NO_ROW:
         codes = np.where(codes == blank, NO_ROW, codes - (codes > blank))
         words = words.filter(pc.not_equal(words, ""))
@@ -140,6 +139,14 @@ def flat(values: Arrow) -> Arrow:
     if isinstance(values, pa.ChunkedArray):
         values = values.combine_chunks()
     return values.dictionary_decode() if pa.types.is_dictionary(values.type) else values
+
+
+def _encoded(texts: Arrow) -> tuple[Ints, Arrow]:
+    """File names usually come in rising order, which shows without hashing that they all differ."""
+    if not texts.null_count and all(pc.all(pc.less(some[:-1], some[1:])).as_py() for some in (texts[:100], texts)):
+        return np.arange(len(texts), dtype=np.int32), texts
+    encoded = texts.dictionary_encode()
+    return encoded.indices.fill_null(NO_ROW).to_numpy(), encoded.dictionary
 
 
 def _are_small_integers(values: Arrow) -> bool:

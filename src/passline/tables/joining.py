@@ -1,5 +1,6 @@
 """Finding the frame and the class that each record means. A reference that fits nothing is refused."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -44,8 +45,22 @@ def typed_ids(values: Arrow) -> Arrow:
 
 def rows_in(references: Arrow, known: Arrow) -> Ints:
     """Each reference's place among the known values, or NO_ROW."""
-    rows: Ints = pc.index_in(references, known).fill_null(NO_ROW).to_numpy()
+    if (span := max(_span(references), _span(known))) <= 8 * len(known) + len(references):
+        # A table with a place for every id is several times quicker than hashing.
+        places = np.full(int(span), NO_ROW, np.int32)
+        places[known.to_numpy()[::-1]] = np.arange(len(known), dtype=np.int32)[::-1]
+        rows: Ints = places.take(references.to_numpy())
+    else:
+        rows = pc.index_in(references, known).fill_null(NO_ROW).to_numpy()
     return rows
+
+
+def _span(ids: Arrow) -> float:
+    """How long a table that these index would be; infinite unless they are all whole numbers from 0."""
+    if ids.type != pa.int64() or ids.null_count or not len(ids):
+        return math.inf
+    values = ids.to_numpy()
+    return int(values.max()) + 1 if values.min() >= 0 else math.inf
 
 
 def find_frames(references: Arrow, frames: Frames) -> Ints:
