@@ -46,12 +46,12 @@ class Diagnosed:
     """For `report.html`."""
 
 
-def check_may_show_images(opened_name: str, protocol: Protocol, is_agreed: bool, folder: Path) -> None:
+def check_may_show_images(source: str, protocol: Protocol, is_agreed: bool, folder: Path) -> None:
     if not protocol.classes:
         raise Refusal("This protocol has no boxes, so there is nothing to show. Leave out --images.")
     if protocol.test_set.disclose != "images":
         raise Refusal(
-            f"{opened_name}: this protocol lets a package show no images (disclose is {protocol.test_set.disclose}). "
+            f"{source}: this protocol lets a package show no images (disclose is {protocol.test_set.disclose}). "
             "If the holder of the set allows it, put the line `disclose: images` under test_set"
             f"{', and agree the protocol again' if is_agreed else ''}. Otherwise leave out --images."
         )
@@ -91,7 +91,8 @@ def _gallery(
 ) -> dict[str, bytes]:
     from passline.report.crops_drawing import crop, has_image_box, sketch
 
-    files, pictures = {}, []
+    files: dict[str, bytes] = {}
+    pictures: list[Picture] = []
     for case in _cases_to_show(results, cells):
         views = []
         if images and has_image_box(case):
@@ -146,8 +147,10 @@ def _open_image(path: Path, frames: Frames, row: int) -> tuple["Image", tuple[fl
 
 
 def _decode(path: Path, content: bytes) -> "Image":
-    from PIL import Image
+    from PIL import Image, ImageFile
 
+    # WeasyPrint turns this on for the whole process, and a file that is cut short would give a blank crop.
+    was_lenient, ImageFile.LOAD_TRUNCATED_IMAGES = ImageFile.LOAD_TRUNCATED_IMAGES, False
     too_large = Refusal(f"{path}: this image has over {LARGEST_IMAGE_PIXELS:,} pixels, the limit. Leave out --images.")
     try:
         with warnings.catch_warnings(action="ignore"):
@@ -161,6 +164,8 @@ def _decode(path: Path, content: bytes) -> "Image":
         raise Refusal(
             f"{path}: this image is damaged, or of an unknown kind. Replace it, or leave out --images."
         ) from None
+    finally:
+        ImageFile.LOAD_TRUNCATED_IMAGES = was_lenient
     return image
 
 

@@ -48,10 +48,10 @@ def cell_failures(
     protocol: Protocol, evidence: Evidence, results: Results, examiner: Examiner, verdicts: Sequence[str]
 ) -> Iterator[CellFailures]:
     """For each cell on boxes that has one of the verdicts, a threshold and detections."""
-    scores = {None: ANY_SCORE, **{point.name: point.score for point in results.operating_points}}
+    scores = {point.name: point.score for point in results.operating_points}
     for result in results.clauses:
         clause = protocol.clauses[result.id]
-        if clause.table or (cutoff := scores[clause.at]) is None:
+        if clause.table or (cutoff := scores[clause.at] if clause.at else ANY_SCORE) is None:
             continue
         whole = question_of(protocol, evidence, f"clause {result.id}", clause, cutoff)
         for cell in result.cells:
@@ -73,4 +73,4 @@ def _missed(question: Question) -> Ints:
     if per:
         groups = question.study.groups(per, objects)
         is_missed &= ~np.isin(groups, np.setdiff1d(groups[~is_missed], late_tracks(question)))
-    return objects.rows[is_missed]
+    return objects.only(is_missed).rows

@@ -71,10 +71,9 @@ def _gravity(cell: CellFailures, kind: Kind, rows: Ints) -> Floats:
     if bench.study.protocol.test_set.disclose == "nothing":
         return np.zeros(rows.size)
     in_image = (np.array(rules) == "iou")[bench.study.scope.object_class[rows]]
-    if objects.cuboid is None or in_image.all():
-        return objects.box[rows, 2] * objects.box[rows, 3]
-    distance = np.hypot(objects.cuboid[rows, 0], objects.cuboid[rows, 1])
-    return np.where(in_image, objects.box[rows, 2] * objects.box[rows, 3], -distance)
+    distance = 0.0 if objects.cuboid is None else np.hypot(objects.cuboid[rows, 0], objects.cuboid[rows, 1])
+    gravity: Floats = np.where(in_image, objects.box[rows, 2] * objects.box[rows, 3], -distance)
+    return gravity
 
 
 def _cases(cell: CellFailures, kind: Kind, failed: Failures) -> list[Case]:
