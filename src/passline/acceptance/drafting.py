@@ -35,7 +35,7 @@ def fit(starter: Draft, labels: Labels, name: str, digest: str) -> tuple[Draft, 
     draft = deepcopy(starter)
     draft["test_set"] = {**draft.get("test_set", {}), "name": name, "digest": digest}
     _fit_classes(draft, labels)
-    carried = {"frame", *(f"frame.{own}" for own in labels.frames.attributes)}
+    carried = {"frame", "object.class", *(f"frame.{own}" for own in labels.frames.attributes)}
     carried |= {f"object.{own}" for own in labels.objects.attributes}
     plain = carried - _attributes_in(starter)
     left_out: list[str] = []
@@ -141,11 +141,12 @@ def _fit_strata(draft: Draft, labels: Labels, wanted: Collection[str]) -> Iterat
         if "informative" in clause and any(group in gone for group in clause.get("where", ())):
             del draft["clauses"][key]
             yield f"clause {key}: its strata group was left out."
+    axes = {*strata, *draft.get("conditions", ())}
     for part in (*draft["clauses"].values(), *draft["test_set"].get("coverage", ())):
         where, for_each = part.pop("where", {}), part.pop("for_each", ())
         kept = {
-            "where": {group: own for group, own in where.items() if group in strata},
-            "for_each": [group for group in for_each if group in strata],
+            "where": {group: own for group, own in where.items() if group in axes},
+            "for_each": [group for group in for_each if group in axes],
         }
         part.update({key: value for key, value in kept.items() if value})
 

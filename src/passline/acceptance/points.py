@@ -1,12 +1,15 @@
 """Operating points: the score at which each counts, fixed or solved, and the trade-off around it."""
 
+from bisect import bisect_left
 from collections.abc import Iterable
 from dataclasses import replace
+from fractions import Fraction
 
 import numpy as np
 
 from passline.acceptance.bench import ANY_SCORE
 from passline.acceptance.clauses import class_problem, estimate, judged, question_of
+from passline.acceptance.decision import judge_cell
 from passline.acceptance.gates import classes_at, point_sentence, target_clause
 from passline.acceptance.measures.metric import Events, Evidence, Question, group_noun
 from passline.acceptance.measures.registry import METRICS
@@ -21,6 +24,7 @@ from passline.metrics.bounds import clean_units_needed
 from passline.protocol.schema import Clause, Protocol
 
 _FALSE_AXES = ("false_reject_rate", "false_positives_per_frame")
+_EXACT_POINTS = 24
 
 
 def resolve_point(protocol: Protocol, evidence: Evidence, name: str) -> PointResult:
@@ -55,21 +59,52 @@ def with_trade_off(protocol: Protocol, evidence: Evidence, point: PointResult) -
     # Recall is of what the clauses judge: a band that decides nothing would put the mark beside their figures.
     alike = [own for own in recalls if (own.per, own.informative) == (recalls[0].per, recalls[0].informative)]
 
-    def pooled(cells: Iterable[tuple[Clause, Where]]) -> tuple[Floats, int]:
-        """Sorted scores of the events, and what they are out of."""
+    def questions(cells: Iterable[tuple[Clause, Where]]) -> list[Question]:
         name = f"operating point {point.name}"
-        parts = [_events(replace(question_of(protocol, evidence, name, own, ANY_SCORE), where=at)) for own, at in cells]
-        return np.sort(np.concatenate([own.scores for own in parts])), sum(int(own.totals.sum()) for own in parts)
+        return [replace(question_of(protocol, evidence, name, own, ANY_SCORE), where=at) for own, at in cells]
 
-    axes = pooled([(false, {})]), pooled((own, where) for own in alike for where in cells_of(protocol, own))
-    if not all(total for _, total in axes):
+    axes = questions([(false, {})]), questions(_cells_once(protocol, alike))
+    pools = [_pooled(axis, ANY_SCORE) for axis in axes]
+    if not all(total for _, total in pools):
         return point
     # The curve's corners: each score at which a false event enters, and the lowest of all.
-    scores = np.concatenate([[np.inf], np.nextafter(np.unique(axes[0][0])[::-1], np.inf), [-np.inf]])
-    x, y = (_share_at(*axis, scores) for axis in axes)
-    mark = None if point.score is None else tuple(float(_share_at(*axis, np.array([point.score]))[0]) for axis in axes)
+    scores = np.concatenate([[np.inf], np.nextafter(np.unique(pools[0][0])[::-1], np.inf), [-np.inf]])
+    is_greedy = axes[0][0].bench.matcher.is_greedy
+    if not is_greedy:
+        scores = scores[np.unique(np.geomspace(1, scores.size, _EXACT_POINTS).round().astype(np.int64)) - 1]
+
+    def shares(cutoffs: Floats) -> list[Floats]:
+        if is_greedy:
+            return [_share_at(*pool, cutoffs) for pool in pools]
+        anew = ([_pooled(axis, cutoff) for cutoff in cutoffs.tolist()] for axis in axes)
+        return [np.array([events.size / total for events, total in axis]) for axis in anew]
+
+    x, y = shares(scores)
+    mark = None if point.score is None else tuple(float(own[0]) for own in shares(np.array([point.score])))
     curve = {"trade_off": thinned(x, y, logarithmic=True), "trade_off_axis": false.metric, "trade_off_mark": mark}
     return point.model_copy(update=curve)
+
+
+def _cells_once(protocol: Protocol, clauses: Iterable[Clause]) -> list[tuple[Clause, Where]]:
+    """In the main run, and without a cell that lies inside another."""
+    cells = {
+        (frozenset(own.classes), frozenset(part for part in where.items() if part[0] in protocol.strata)): own
+        for own in clauses
+        for where in cells_of(protocol, own)
+    }
+    shapes = {(classes, frozenset(group for group, _ in where)) for classes, where in cells}
+
+    def lies_in_another(classes: frozenset[str], where: frozenset[tuple[str, str]]) -> bool:
+        wider = {(own, frozenset(at for at in where if at[0] in groups)) for own, groups in shapes if own >= classes}
+        return not cells.keys().isdisjoint(wider - {(classes, where)})
+
+    return [(own, dict(key[1])) for key, own in cells.items() if not lies_in_another(*key)]
+
+
+def _pooled(questions: Iterable[Question], cutoff: float) -> tuple[Floats, int]:
+    """Sorted scores of the events, and what they are out of."""
+    parts = [_events(replace(question, cutoff=cutoff)) for question in questions]
+    return np.sort(np.concatenate([own.scores for own in parts])), sum(int(own.totals.sum()) for own in parts)
 
 
 def _events(question: Question) -> Events:
@@ -88,14 +123,31 @@ def _solve(question: Question, events: Events) -> float | None:
     goal = (clause.limit.exact, question.risk, question.protocol.decision.rule == "confidence-bound")
     if not events.totals.any():
         return None
-    if clause.metric == "recall":
+    if clause.metric == "recall" and bench.matcher.is_greedy:
         return solving.threshold_for_recall(events.scores, events.units, events.totals, *goal)
     in_gate = question.study.is_among(bench.detection_class, question.classes)
     candidates = np.unique(bench.detections.score[in_gate & (question.outcomes.status != Status.NO_PART)])
+    if not bench.matcher.is_greedy:
+        return _bisect(question, (candidates if clause.metric == "recall" else candidates[::-1]).tolist())
     if clause.metric == "false_reject_rate":
         return solving.threshold_for_reject_rate(events.scores, events.units, events.totals, *goal, candidates)
     exposure = events.totals.astype(np.float64)
     return solving.threshold_for_count(events.scores, events.units, exposure, clause.burst, *goal, candidates)
+
+
+def _bisect(question: Question, safest_first: list[float]) -> float | None:
+    """Where the toolkit matches anew at each score, one matching says little of another, so each try is judged."""
+
+    def misses(score: float) -> bool:
+        own = estimate(replace(question, cutoff=score))
+        value = None if own.value is None else Fraction(own.value)
+        return (
+            judge_cell(question.clause, question.protocol.decision, value, own.bounds.lower, own.bounds.upper) != "PASS"
+        )
+
+    if not safest_first or misses(safest_first[0]):
+        return None
+    return safest_first[bisect_left(safest_first, True, lo=1, key=misses) - 1]
 
 
 def _why_unsolved(question: Question, events: Events) -> str:
