@@ -8,6 +8,8 @@ import sys
 def run() -> None:
     # Nothing here multiplies large matrices, and idle BLAS threads spin.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Arrow's own allocator keeps what it frees, where numpy cannot use it.
+    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
     # Imports make many objects and no garbage.
     gc.set_threshold(200_000, 20, 20)
     # A thread that feeds on helper processes must not wait long for one that imports.

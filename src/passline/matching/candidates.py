@@ -57,6 +57,7 @@ def find_candidates(contest: Contest, measure: Measure, lowest: float, later_lab
     """Keeps the pairs whose closeness is at least `lowest`."""
     frame = np.where(contest.detection_class >= 0, contest.detection_frame, np.int32(-1))
     rows, frame_starts = group_rows(frame, contest.frames)
+    del frame
     cuts = np.searchsorted(frame_starts, np.arange(SHARD_DETECTIONS, rows.size, SHARD_DETECTIONS))
     object_starts = np.concatenate([[0], np.cumsum(np.bincount(contest.object_frame, minlength=contest.frames))])
 
@@ -65,7 +66,8 @@ def find_candidates(contest: Contest, measure: Measure, lowest: float, later_lab
         def shard(frames: tuple[int, int]) -> Shard:
             first, end = frames
             starts = frame_starts[first : end + 1] - frame_starts[first]
-            ranked = falling_in_groups(rows[frame_starts[first] : frame_starts[end]], starts, contest.score)
+            ranked = rows[frame_starts[first] : frame_starts[end]]
+            ranked[:] = falling_in_groups(ranked, starts, contest.score)
             advance(ranked.size)
             spans = np.column_stack([starts, object_starts[first : end + 1]])
             return _pairs(contest, ranked, spans, measure, lowest, later_label_wins)

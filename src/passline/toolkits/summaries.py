@@ -78,6 +78,7 @@ class Matching:
         places = places_in_class(
             gather(contest.detection_frame, rows), gather(contest.detection_class, rows), contest.classes
         )
+        places = places.astype(np.min_scalar_type(places.max(initial=0)))
         orders = self.toolkit.rank_classes(contest, rows)
         totals = np.bincount(contest.object_class[~self.roles.set_aside], minlength=contest.classes)
 
