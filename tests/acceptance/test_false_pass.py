@@ -4,6 +4,7 @@ import random
 
 import pytest
 from support import (
+    DIGEST,
     A,
     B,
     C,
@@ -282,6 +283,19 @@ def test_training_frames_in_the_test_set_are_refused():
         run(protocol(), labels, [], build=build_record(1, training_frames=["x.jpg"])).build.training_frames_checked == 1
     )
     assert run(protocol(), labels, [], build=build_record(1)).build.training_frames_checked is None
+
+
+@pytest.mark.parametrize("entry", ["train.txt", "train/*.jpg", "images/", "a.jpg 0007.jpg", "a.JPG, 0007.jpg", DIGEST])
+def test_training_frames_that_could_match_nothing_do_not_count_as_checked(entry):
+    with refused("training_frames, entry 2"):
+        run(protocol(), ONE, [], build=build_record(1, training_frames=["x.jpg", entry]))
+
+
+def test_training_frames_are_found_by_id_and_by_digest():
+    labels = coco([{"image_digest": DIGEST}], [label(1)])
+    for entry in (1, DIGEST, DIGEST.upper(), DIGEST[7:]):
+        with refused("training_frames has 1 frame of the test set"):
+            run(protocol(), labels, [], build=build_record(1, training_frames=[entry]))
 
 
 def test_copied_boxes_are_counted():

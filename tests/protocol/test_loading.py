@@ -53,6 +53,9 @@ def test_scalars_are_read_as_their_author_meant():
         lambda text: text.replace("\n", "\r\n"),
         lambda text: text.replace("95%", "95 %"),
         lambda text: text.replace("recall", "Recall").replace("observed", "OBSERVED").replace("none", "None"),
+        lambda text: text.replace("95%", "95\u202f%"),
+        lambda text: text.replace("101-point", "101 point").replace(" 2.0.11", " v2.0.11"),
+        lambda text: text.replace("detected.}", "detected., source: }"),
         lambda text: text.replace("[R1]", "R1"),
         lambda text: text.replace("{iou: 0.5}", "{<<: {iou: 0.9}, iou: 0.5}"),
         lambda text: text + "exclusions:\n",
@@ -68,6 +71,19 @@ def test_other_ways_of_typing_give_the_same_protocol(change):
         ("95%", "95", 19, "write 95%"),
         ("at_least: 95%", "at_most: 1", 19, "Write 1% or 100%"),
         ("95%", '"0,95"', 19, "point for decimals"),
+        ("95%", "99,5%", 19, "cut a number in two"),
+        ("at_least: 95%", "at_least:95%", 19, "space after the colon"),
+        ("at_least: 95%", "at_least: 95%, iou: ", 19, "this is empty"),
+        ("metric: recall", "metric: mAP@0.5", 19, "Write metric: map"),
+        ("95%}\n", "95%}\n---\n", 20, "three dashes"),
+        ("nms_iou: none", "nms_iou: null", 6, "none for a detector without NMS"),
+        ("max_detections: 100", "max_detections: all", 6, "whole number"),
+        ("{score: 0.5}", "0.5", 10, "{score: ...}"),
+        ("{iou: 0.5}", "{IoU: 0.5}", 8, "Did you mean 'iou'"),
+        ("frame.country: no", "box.height: {from: 0, below: }", 13, "this is empty"),
+        ("frame.country: no", "box.height: [0, 80]", 13, "Write a band"),
+        ("frame.country: no", "box.height: <80", 13, "Write a band"),
+        ("frame.country: no", "box.height: {below: 80 mm}", 13, "has a unit"),
         ("95%", ".nan", 19, "not a number"),
         ("at_least: 95%", "at_least: 95%, at_least: 5%", 19, "already stands on line 19"),
         ("at_least: 95%", "at_least: 95%, at_most: 99%", 19, "exactly one"),
@@ -105,6 +121,18 @@ def test_a_mistake_is_refused_with_its_line(old, new, line, words):
     assert old in TEXT
     with refused(f"p.yaml, line {line}:", words):
         read(TEXT.replace(old, new))
+
+
+def test_a_band_may_name_its_own_unit():
+    with_unit, plain = (read(TEXT.replace("frame.country: no", f"box.height: {{to: {end}}}")) for end in ("8 px", "8"))
+    assert with_unit == plain
+
+
+@pytest.mark.parametrize(
+    "typed", ["AB" * 32, f"SHA-256:{'ab' * 32}", f"{'ab' * 32}  set.zip", "sha256 Fingerprint=" + ":".join(["AB"] * 32)]
+)
+def test_a_digest_as_other_tools_print_it(typed):
+    assert read(f"{TEXT}baseline: {typed}\n").baseline == "sha256:" + "ab" * 32
 
 
 def test_all_problems_are_listed_at_once_and_none_is_an_echo():

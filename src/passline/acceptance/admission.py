@@ -11,12 +11,16 @@ from passline.acceptance.results import BuildFacts
 from passline.acceptance.study import Study
 from passline.base import digests
 from passline.base.arrays import NO_ROW, Ints
-from passline.base.errors import Refusal, counted, some_of
+from passline.base.errors import Refusal, counted, shorten, some_of
 from passline.protocol.build_record import BuildRecord
 from passline.protocol.schema import Configuration
-from passline.tables.joining import find_frames, rows_in, stem
+from passline.tables.columns import Arrow
+from passline.tables.joining import IMAGE_ENDINGS, find_frames, rows_in, stem
 from passline.tables.model import Detections, Frames
 from passline.tables.records import Locate, first_where
+
+_NOT_ONE_FRAME = rf"\*|[/\\]$|\.(txt|csv|lst|json|xml|ya?ml|zip)$|({'|'.join(map(re.escape, IMAGE_ENDINGS))})[,; ]"
+"""A pattern, a folder, a file of labels or names, or several images."""
 
 
 def check_configuration(configuration: Configuration, detections: Detections, frames: Frames, locate: Locate) -> None:
@@ -108,7 +112,9 @@ def _check_processed(processed: int | tuple[str, ...], source: str, study: Study
 
 
 def _check_training(training: tuple[str, ...], source: str, frames: Frames) -> None:
-    names = stem(pa.array([name.lower().removeprefix("sha256:") for name in training], pa.string()))
+    listed = pc.utf8_trim_whitespace(pc.utf8_lower(pa.array(training, pa.string())))
+    _require_comparable(listed, source, frames)
+    names = stem(pc.replace_substring(listed, "sha256:", ""))
     known = [
         frames.ids,
         *(frames.attributes[key].to_arrow() for key in ("file_name", "image_digest") if key in frames.attributes),
@@ -121,6 +127,16 @@ def _check_training(training: tuple[str, ...], source: str, frames: Frames) -> N
                 f"({_some_frames(frames, shared)}). Test on frames that the model never saw. If only the names are "
                 "the same, freeze the set with --images and list the training images' digests."
             )
+
+
+def _require_comparable(listed: Arrow, source: str, frames: Frames) -> None:
+    """An entry that could match no frame would let the report say that the training frames were checked."""
+    remedies = {_NOT_ONE_FRAME: "is not one frame. List each frame's id, image name or digest after a dash of its own"}
+    if "image_digest" not in frames.attributes:
+        remedies[r"^sha256:"] = "is a digest, but the set was frozen without --images. List ids or file names"
+    for pattern, remedy in remedies.items():
+        if (at := pc.index(pc.match_substring_regex(listed, pattern), True).as_py()) != NO_ROW:
+            raise Refusal(f"{source}: training_frames, entry {at + 1}: '{shorten(listed[at].as_py())}' {remedy}.")
 
 
 def _some_frames(frames: Frames, rows: Ints) -> str:

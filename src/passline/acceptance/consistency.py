@@ -1,6 +1,7 @@
 """Reading a protocol, with the rules that span its parts."""
 
 import math
+import re
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
@@ -125,7 +126,10 @@ def _clause(protocol: Protocol, place: Place, clause: Clause) -> Iterator[Proble
     if not clause.verifies and not clause.informative:
         yield Problem(place, "say which requirements it verifies, or mark it informative: true.")
     if clause.metric not in METRICS:
-        yield Problem((*place, "metric"), f"'{clause.metric}' is not a metric. {choices(clause.metric, METRICS)}")
+        remedy = choices(clause.metric, METRICS)
+        if found := re.match(r"(m?ap)[_@\[.]*\d", clause.metric):
+            remedy = f'Write metric: {found[1]}, and the threshold apart: iou: 0.5, or iou: "0.5:0.95".'
+        yield Problem((*place, "metric"), f"'{clause.metric}' is not a metric. {remedy}")
         return
     metric = METRICS[clause.metric]
     given = [field.alias or key for key, field in Clause.model_fields.items() if getattr(clause, key)]

@@ -1,5 +1,6 @@
 """Conditions: attribute to value, list of values, or band. Strata and exclusions share this one syntax."""
 
+import re
 from typing import Annotated, Self, TypeAlias
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Discriminator, Field, Tag, model_validator
@@ -14,6 +15,7 @@ _BOX_UNITS = {
     "area": " square px",
     "range": " m",
 }
+_PLAIN_NUMBER = re.compile(r"-?\d*\.?\d+")
 
 
 class Section(BaseModel):
@@ -71,6 +73,28 @@ def _spelt_once(condition: object) -> object:
     return condition
 
 
+def _without_own_units(condition: object) -> object:
+    """`box.height: {below: 80 px}` names the unit that the measure has anyway."""
+    if not isinstance(condition, dict):
+        return condition
+    plain = dict(condition)
+    for name, test in condition.items():
+        owner, _, measure = fold(name).partition(".")
+        if owner == "box" and measure in _BOX_UNITS and isinstance(test, dict):
+            unit = rf"(?<=\d)\s*{_BOX_UNITS[measure].strip()}$"
+            plain[name] = {end: re.sub(unit, "", own) if isinstance(own, str) else own for end, own in test.items()}
+    return plain
+
+
+def _boxes_by_number(condition: "dict[str, Test]") -> "dict[str, Test]":
+    """Read as values, `[0, 80]` or `< 80` would leave nearly every box out."""
+    for name, test in condition.items():
+        is_listed = name.startswith("box.") and not isinstance(test, Band)
+        if is_listed and (len(values := tuple(map(str, test))) == 2 or not all(map(_PLAIN_NUMBER.fullmatch, values))):
+            raise ValueError(f"{name} is a measure. Write a band, such as {{from: 20, below: 80}}, or one number.")
+    return condition
+
+
 Attribute: TypeAlias = Annotated[str, AfterValidator(_attribute)]
 FrameAttribute: TypeAlias = Annotated[str, AfterValidator(_of_a_frame)]
 Grouping: TypeAlias = Annotated[str, AfterValidator(_grouping)]
@@ -79,7 +103,13 @@ Test: TypeAlias = Annotated[
     Annotated[Band, Tag("<band>")] | Annotated[Names, Field(min_length=1), Tag("<values>")],
     Discriminator(lambda test: "<band>" if isinstance(test, dict | Band) else "<values>"),
 ]
-Condition: TypeAlias = Annotated[dict[Attribute, Test], Field(min_length=1), BeforeValidator(_spelt_once)]
+Condition: TypeAlias = Annotated[
+    dict[Attribute, Test],
+    Field(min_length=1),
+    BeforeValidator(_spelt_once),
+    BeforeValidator(_without_own_units),
+    AfterValidator(_boxes_by_number),
+]
 """Several attributes mean "and"."""
 
 

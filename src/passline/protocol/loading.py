@@ -1,6 +1,7 @@
 """From the bytes of a protocol or build record to its model, or to a refusal that lists every problem with its line."""
 
-from collections.abc import Callable, Iterable, Sequence
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, get_args
 
 from pydantic import BaseModel, ValidationError
@@ -34,6 +35,8 @@ _NAMED_PARTS = (
     "requirements",
     "clauses",
 )
+_MAY_BE_BLANK = {"because", "description", "name", "sampling", "held_by", "digest", "source", "rationale"}
+_EMPTY = "this is empty. Give it a value, or remove the key."
 
 
 def load_protocol(content: bytes, source: str, cross_check: Callable[[Protocol], Iterable[Problem]]) -> Protocol:
@@ -44,6 +47,7 @@ def load_protocol(content: bytes, source: str, cross_check: Callable[[Protocol],
     except ValidationError as error:
         problems = [_problem(detail, Protocol) for detail in error.errors()]
         protocol = _sound_parts(data, [problem.place for problem in problems])
+    problems += [Problem(place, _EMPTY) for place in _blanks(data, ()) if not _is_reported(place, problems)]
     broken = [problem.place[: 2 if problem.place[0] in _NAMED_PARTS else 1] for problem in problems]
     for problem in cross_check(protocol):
         if "?" not in problem.place and not any(_overlap(problem.rests_on, place) for place in broken):
@@ -63,9 +67,24 @@ def load_build_record(content: bytes, source: str) -> BuildRecord:
     return record
 
 
+def _blanks(value: object, place: Place) -> Iterator[Place]:
+    """`longest_gap:` with its value forgotten must not pass for a clause that has no such limit."""
+    if isinstance(value, dict | list):
+        for key, own in value.items() if isinstance(value, dict) else enumerate(value):
+            yield from _blanks(own, (*place, key))
+    elif value is None and place[-1] not in _MAY_BE_BLANK:
+        yield place
+
+
+def _is_reported(place: Place, problems: Sequence[Problem]) -> bool:
+    return any(_overlap(place, problem.place) for problem in problems)
+
+
 def _parse(content: bytes, source: str, largest: int) -> Document:
     if len(content) > largest:
         raise Refusal(f"{source}: this file is over {largest >> 20} MB, the limit for its kind. Is it the right file?")
+    if content.startswith(b"PK\x03\x04"):
+        raise Refusal(f"{source}: this is a frozen set, or another ZIP or office file. A YAML text file belongs here.")
     return parse(decode_text(content, source), source)
 
 
@@ -98,22 +117,43 @@ def _problem(detail: ErrorDetails, root: type[BaseModel]) -> Problem:
     place = tuple(key for key in detail["loc"] if key != "[key]" and not str(key).startswith("<"))
     kind, found = detail["type"], detail["input"]
     if kind == "extra_forbidden":
-        message = f"this key is unknown. {choices(str(place[-1]), _keys_at(root, place[:-1]))}"
-        if found is None:
-            message += " If it is the end of a text with a comma, put quotes around that text."
+        message = _unknown_key(str(place[-1]), _keys_at(root, place[:-1]), has_value=found is not None)
     elif kind == "missing":
         message = "this is required, and has no default. Add it."
-    elif kind == "value_error":
+    elif found is None and place[-1] == "nms_iou":
+        message = "this is empty. Write a number, or none for a detector without NMS."
+    elif kind == "value_error" and found is not None:
         message = detail["msg"].removeprefix("Value error, ")
     elif found is None or kind in ("too_short", "string_too_short"):
         message = "this is empty. Give it a value."
     elif kind in ("model_type", "dict_type"):
-        message = f"expected keys with values, such as {{key: value}}, but found '{shorten(found)}'."
+        key = _keys_at(root, place)[0] if kind == "model_type" else "name"
+        message = f"expected keys with values, such as {{{key}: ...}}, but found {_described(found)}."
+    elif kind in ("int_parsing", "int_from_float", "int_type"):
+        message = f"expected a whole number in plain digits, such as 2400, but found {_described(found)}."
+    elif kind == "string_type":
+        message = f"expected text, but found {_described(found)}. Put quotes around text that has a colon or brackets."
     elif kind == "tuple_type":
-        message = f"expected a list, but found '{shorten(found)}'. Start each item with a dash."
+        message = f"expected a list, but found {_described(found)}. Start each item with a dash."
     else:
         message = f"{detail['msg'].replace('Input should', 'this should')}, but it is '{shorten(found)}'."
     return Problem(place, message)
+
+
+def _unknown_key(key: str, known: Sequence[str], has_value: bool) -> str:
+    """Between braces, YAML ends a value at a comma, and takes what follows for a key."""
+    if not has_value and re.fullmatch(r"\d+\s*%?", key):
+        return "a comma has cut a number in two. Write decimals with a point, and thousands with no mark."
+    if not has_value and ":" in key:
+        return "this is read as one word. Put a space after the colon."
+    advice = "" if has_value else " If it is the end of a text with a comma, put quotes around that text."
+    return f"this key is unknown. {choices(key.lower(), known)}{advice}"
+
+
+def _described(found: object) -> str:
+    if isinstance(found, dict):
+        return "keys with values"
+    return "a list" if isinstance(found, list) else f"'{shorten(found)}'"
 
 
 def _keys_at(model: type[BaseModel], place: Place) -> list[str]:

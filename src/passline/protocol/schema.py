@@ -1,5 +1,6 @@
 """What a protocol file may say. Rules that span several parts are in `acceptance.consistency`."""
 
+import re
 from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Discriminator, Field, Tag, model_validator
@@ -13,8 +14,10 @@ from passline.protocol.values import (
     AnyCase,
     Count,
     Digest,
+    Keyword,
     Limit,
     Metres,
+    MetricName,
     Name,
     Names,
     Overlaps,
@@ -44,6 +47,7 @@ def _known_format(version: int) -> int:
 
 
 def _known_toolkit(name: str) -> str:
+    name = re.sub(r"(?<=\w)[ -]v?(?=\d+\.)", " ", name)
     if problem := toolkit_problem(name):
         raise ValueError(problem)
     return " ".join(name.split())
@@ -83,6 +87,10 @@ class Coverage(Cells):
             raise ValueError("say how much each cell needs: frames, objects or units.")
         return self
 
+    @property
+    def least(self) -> dict[str, int]:
+        return {key: size for key in ("frames", "objects", "units") if (size := getattr(self, key))}
+
 
 class Video(Section):
     sequence: FrameAttribute
@@ -118,7 +126,7 @@ class Method(Section):
     toolkit: Annotated[str, AnyCase, AfterValidator(_known_toolkit)]
     """Name and version, such as `pycocotools 2.0.11`."""
     integration: Annotated[
-        str, AnyCase, AfterValidator(_known_integration), Field(json_schema_extra={"enum": list(INTEGRATIONS)})
+        str, Keyword, AfterValidator(_known_integration), Field(json_schema_extra={"enum": list(INTEGRATIONS)})
     ]
     settings: dict[Name, Text] = Field(default_factory=dict)
     """The toolkit's own, as `passline toolkits` lists them."""
@@ -197,7 +205,7 @@ class Exclusion(Section):
 
 
 class Decision(Section):
-    rule: Annotated[Literal["observed", "confidence-bound"], AnyCase]
+    rule: Annotated[Literal["observed", "confidence-bound"], Keyword]
     confidence: Share = parse_amount("95%")
     independent_unit: Grouping
     attempts: Annotated[int, Field(ge=1, le=100)] | None = None
@@ -244,7 +252,7 @@ class Measurements(Section):
 
 class Clause(Cells):
     verifies: Names = ()
-    metric: Annotated[str, AnyCase]
+    metric: MetricName
     classes: Names = Field((), alias="class")
     mean: Annotated[Literal["micro", "macro"], AnyCase] | None = None
     """How several classes are pooled: all boxes together (micro, the default), or each class alike (macro)."""
@@ -306,7 +314,7 @@ class Protocol(Section):
     method: Method | None = None
     configuration: Configuration | None = None
     classes: dict[Name, ClassRule] = Field(default_factory=dict)
-    other_classes: Annotated[Literal["refuse", "out-of-scope"], AnyCase] = "refuse"
+    other_classes: Annotated[Literal["refuse", "out-of-scope"], Keyword] = "refuse"
     measurements: dict[Name, Measurements] = Field(default_factory=dict)
     operating_points: dict[Name, OperatingPoint] = Field(default_factory=dict)
     strata: dict[Name, Annotated[dict[Name, Condition], Field(min_length=1)]] = Field(default_factory=dict)

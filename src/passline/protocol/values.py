@@ -54,7 +54,7 @@ class Amount:
 
 
 def parse_amount(value: object) -> Amount:
-    found = _NUMBER.fullmatch(str(value).strip()) if isinstance(value, str | int | float) else None
+    found = _NUMBER.fullmatch(" ".join(str(value).split())) if isinstance(value, str | int | float) else None
     if not found or (found[2] not in ("", "%") and found[2].lower() not in _UNITS):
         advice = "Use a point for decimals, as in 0.5." if "," in str(value) else "Write one, such as 0.5 or 95%."
         raise ValueError(f"'{shorten(value)}' is not a number. {advice}")
@@ -139,8 +139,17 @@ def _lower_case(value: object) -> object:
     return value.strip().lower() if isinstance(value, str) else value
 
 
+def _words_joined_by(mark: str) -> BeforeValidator:
+    """A space, a dash and an underscore between the words of a keyword mean the same."""
+    return BeforeValidator(
+        lambda value: re.sub(r"[\s_\u2010-\u2013-]+", mark, value.strip().lower()) if isinstance(value, str) else value
+    )
+
+
 def _digest(value: object) -> str:
-    digits = re.sub(r"[\s:]", "", str(value).strip().lower().removeprefix("sha256:"))
+    """Also as openssl prints a fingerprint, and as sha256sum prints a line."""
+    text = re.sub(r"^sha-?256(\s+fingerprint)?\s*[:=]", "", str(value).strip().lower())
+    digits = re.sub(r"[\s:]", "", re.sub(r"^([0-9a-f]{64}) [ *](?!.*[0-9a-f]{64}).+", r"\1", text))
     if not re.fullmatch(r"[0-9a-f]{64}", digits):
         raise ValueError(f"'{shorten(value)}' is not a digest. Write sha256: and 64 hexadecimal digits.")
     return f"sha256:{digits}"
@@ -165,6 +174,8 @@ def _duration(value: object) -> Duration:
 
 
 AnyCase = BeforeValidator(_lower_case)
+Keyword = _words_joined_by("-")
+MetricName: TypeAlias = Annotated[str, _words_joined_by("_")]
 Text: TypeAlias = Annotated[
     str, StringConstraints(strip_whitespace=True, min_length=1, max_length=20_000), _NUMBER_OR_TEXT
 ]

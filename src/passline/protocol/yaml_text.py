@@ -58,6 +58,10 @@ def _remedy(text: str, line: int) -> str:
     for characters, name in (("\t", "tab"), ("\xa0", "no-break space")):
         if characters in nearby:
             return f"There is a {name} on this line or the one before: type plain spaces in its place."
+    if "sha256: " in nearby:
+        return "Remove the space after sha256:."
+    if "\n---" in f"\n{nearby}":
+        return "Remove the line of three dashes, which starts a second document."
     if "```" in nearby:
         return "Remove the lines of backticks around the text."
     return "Indent with spaces, close every bracket, and put quotes around text that has a colon, a comma or a #."
