@@ -10,8 +10,6 @@ from pycocotools.cocoeval import COCOeval
 from support import A, B, C, cells, clause, coco, codes, counts, detection, label, protocol, random_scene, refused, run
 
 from passline import api
-from passline.acceptance.audit import contradictions
-from passline.acceptance.consistency import read_protocol
 
 CLASSES = {"person": {"iou": 0.5}, "car": {"iou": 0.75}}
 RANGE = {"range": {"near": {"object.distance": {"below": 30}}, "far": {"object.distance": {"from": 30, "to": 60}}}}
@@ -177,28 +175,3 @@ def test_the_units_that_check_asks_of_a_count_are_enough():
     rules = protocol(clause("false_positives_per_frame", at_most=0.1, burst=3), rule="confidence-bound")
     needed = api.check(rules, coco(10, [label(1)])).cells[0].units_needed
     assert [run(rules, coco(size, [label(1)]), []).verdict for size in (needed - 1, needed)] == ["INCONCLUSIVE", "PASS"]
-
-
-@pytest.mark.parametrize(
-    "forge",
-    [
-        lambda own: own.update(verdict="PASS"),
-        lambda own: own.update(risk=0.5),
-        lambda own: own["clauses"].clear(),
-        lambda own: own["clauses"][0].update(verdict="PASS"),
-        lambda own: own["clauses"][0].update(limit=0.1),
-        lambda own: own["clauses"][0].update(informative=True),
-        lambda own: own["clauses"][0]["cells"].pop(0),
-        lambda own: own["clauses"][0]["cells"][0].update(value=1.0),
-        lambda own: own["clauses"][0]["cells"][0].update(verdict="PASS"),
-        lambda own: own["requirements"][0].update(verdict="PASS"),
-        lambda own: own["operating_points"][0].update(score=0.1),
-    ],
-)
-def test_results_that_do_not_follow_from_the_protocol_are_found_out(forge):
-    rules = protocol(clause(for_each="range"), strata=RANGE)
-    results = run(rules, coco(1, [label(1, distance=5), label(1, B, distance=40)]), [detection(1, B)])
-    assert not contradictions(read_protocol(rules, "p"), results)
-    content = results.model_dump(mode="json")
-    forge(content)
-    assert contradictions(read_protocol(rules, "p"), type(results).model_validate(content))

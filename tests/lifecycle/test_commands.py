@@ -33,7 +33,9 @@ def test_the_main_job_on_real_data(shared_data, tmp_path, capsys):
     data, rules = shared_data / "coco-val2017-200-a", shared_data.parent / "protocols" / "coco-people.yaml"
     files = ["--test-set", data / "instances.json", "--detections", data / "detections.json"]
     assert command(capsys, "run", rules, *files, "-o", tmp_path / "out").code == 3
-    assert {"report.pdf", "report.html", "junit.xml", "clauses.csv"} < set(os.listdir(tmp_path / "out"))
+    assert {"report.pdf", "report.html", "junit.xml", "clauses.csv"} < {
+        own.name for own in (tmp_path / "out").iterdir()
+    }
     results = json.loads((tmp_path / "out" / "results.json").read_text())
     (c1,), (short, tall), (c3,), _ = (own["cells"] for own in results["clauses"])
     assert (results["format"], results["verdict"], results["trial"]) == (1, "FAIL", True)
@@ -107,7 +109,7 @@ def test_a_package_replaces_only_an_unsigned_package(tmp_path):
     for found, verdict in (([detection(1)], "PASS"), ([], "FAIL")):
         run(protocol(), ONE, found, output=out, results_only=True)
         assert json.loads((out / "results.json").read_text())["verdict"] == verdict
-    assert os.listdir(tmp_path) == ["out"]
+    assert list(tmp_path.iterdir()) == [tmp_path / "out"]
     for name, content, words in (("notes.txt", b"mine", "notes.txt"), ("report.pdf", b"/ByteRange [0 9]", "signed")):
         (out / name).write_bytes(content)
         before = snapshot(out)

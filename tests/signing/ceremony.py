@@ -4,6 +4,8 @@ import io
 import os
 import runpy
 import shutil
+import subprocess
+import sys
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from functools import cache
@@ -169,3 +171,18 @@ class Report:
         signed = signed_unchecked(half_signed, boxes, {"oem": acceptance.keys["oem"]})
         (folder / "report.pdf").write_bytes(signed)
         return cls(folder, boxes, unsigned, half_signed, signed)
+
+
+_DYING = """
+import os
+import passline.api.attempts  # The log keeps the real fsync.
+from passline.cli.main import main
+os.fsync = lambda file: os._exit(137)
+main()
+"""
+
+
+def killed_while_writing(*arguments):
+    """Runs the command, which ends with no clean-up once it has written its first file."""
+    environment = os.environ | {"PASSLINE_KEY_PASSWORD": PASSWORD}
+    assert subprocess.run([sys.executable, "-c", _DYING, *arguments], env=environment, check=False).returncode == 137

@@ -9,6 +9,7 @@ import pytest
 from signing.ceremony import EXAMPLE, PASSWORD, Acceptance, make_key, program, signed_unchecked
 
 from passline.api.agreeing import agree
+from passline.api.checking import check
 from passline.api.running import run
 from passline.api.signoff import sign
 from passline.api.verifying import verify
@@ -70,6 +71,17 @@ def test_a_run_takes_only_an_agreement_that_all_have_accepted(acceptance, passed
     ]:
         with pytest.raises(Refusal, match=message):
             open_agreement(content, "file")
+
+
+def test_a_party_can_check_an_agreement_before_signing_it(acceptance):
+    assert check(acceptance.unsigned_agreement, acceptance.test_set) == check(acceptance.protocol, acceptance.test_set)
+    with pytest.raises(Refusal, match="not yet signed"):
+        run(acceptance.unsigned_agreement, **acceptance.data("1.1"))
+
+
+def test_a_run_from_an_agreement_needs_the_build_record(acceptance):
+    with pytest.raises(Refusal, match="needs the build record"):
+        run(acceptance.agreement, **acceptance.data("1.1"))
 
 
 def test_a_run_from_an_agreement_refuses_another_test_set(acceptance, tmp_path):

@@ -12,10 +12,13 @@ from pyhanko.pdf_utils import generic
 from pyhanko.pdf_utils.generic import ArrayObject, DictionaryObject, NameObject, NumberObject, TextStringObject
 from pyhanko.pdf_utils.incremental_writer import IncrementalPdfFileWriter
 from pyhanko.sign import fields, signers
-from signing.ceremony import change_title, make_key, signed_unchecked, updated
+from signing.ceremony import PASSWORD, change_title, make_key, signed_unchecked, updated
 
 from passline.acceptance.results import Review
+from passline.api.checking import check
+from passline.api.signoff import sign
 from passline.api.verifying import verify
+from passline.base.errors import Refusal
 from passline.report import package
 from passline.report.manifest import Manifest, facts_of
 from passline.report.pdf import SignatureBox
@@ -321,6 +324,38 @@ def test_a_sentence_that_states_another_limit_than_the_protocol(acceptance, pass
     results = (passed.folder / "results.json").read_bytes().replace(b"90%", b"99%")
     report = package.render_pages(rebuilt(passed, {"results.json": results}))
     assert_altered(acceptance.verify(report.pdf), "do not state C1, C2 as the protocol does")
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "because"),
+    [
+        (b'"quantity": "recall', b'"quantity": "precision', "do not state C1"),
+        (b'"version": "1.1"', b'"version": "2.0"', "another build than the embedded build record"),
+        (b'"training_frames_checked": null', b'"training_frames_checked": 9', "another build"),
+        (b'"detections": {\n  "digest": "sha256:', b'"detections": {\n  "digest": "sha257:', "other detections"),
+    ],
+)
+def test_results_edited_before_the_pages_were_made(acceptance, passed, keys, tmp_path, old, new, because):
+    results = (passed.folder / "results.json").read_bytes()
+    embedded = rebuilt(passed, {"results.json": results.replace(old, new)})
+    assert_altered(acceptance.verify(forged(acceptance, passed, embedded)), because)
+    pdf = tmp_path / "report.pdf"
+    pdf.write_bytes(updated(passed.unsigned, lambda writer: replace_attachments(writer, embedded)))
+    with pytest.raises(Refusal, match=f"do not sign this.*{because}"):
+        sign(pdf, role="supplier", key=keys.supplier.saved(tmp_path), password=PASSWORD)
+
+
+def test_other_words_under_another_template_version_are_not_trusted(acceptance, passed):
+    results = (passed.folder / "results.json").read_bytes().replace(b'"quantity": "recall', b'"quantity": "hit rate')
+    outcome = acceptance.verify(forged(acceptance, passed, rebuilt(passed, {"results.json": results}, template=999)))
+    assert (outcome.exit_code, outcome.pages) == (6, "not compared")
+    assert "do not state C1" in outcome.problems[0].text
+
+
+def test_an_agreement_that_leaves_out_a_finding(acceptance):
+    terms = acceptance.protocol.read_bytes().replace(b"90%", b"0%")
+    agreement = package.agreement_document(terms, check(terms).model_copy(update={"findings": ()}))
+    assert_altered(acceptance.verify(agreement.pdf, agreement=True, agreement_id=agreement.id), "cannot-fail")
 
 
 def test_invisible_text(acceptance, passed):

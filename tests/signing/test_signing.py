@@ -1,3 +1,4 @@
+import shutil
 import socket
 import stat
 import subprocess
@@ -13,12 +14,22 @@ from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric import ec, rsa
 from cryptography.hazmat.primitives.serialization import pkcs12
 from pyhanko.sign.timestamps import DummyTimeStamper
-from signing.ceremony import PASSWORD, change_title, make_key, need, program, signed_unchecked, updated
+from signing.ceremony import (
+    PASSWORD,
+    change_title,
+    killed_while_writing,
+    make_key,
+    need,
+    program,
+    signed_unchecked,
+    updated,
+)
 from typer import Typer
 from typer.testing import CliRunner
 
 from passline.api.keys import keygen
 from passline.api.signoff import sign
+from passline.api.verifying import verify
 from passline.base.errors import Refusal
 from passline.cli import signoff
 from passline.report.errors import CannotRender
@@ -94,6 +105,15 @@ def test_signed_documents_pass_pdfsig_and_verapdf(acceptance, passed, keys, tmp_
     assert "Qualitätsprüfung Größe" in text
     assert "品質保証部" in text
     assert acceptance.verify(path.read_bytes()).exit_code == 0
+
+
+def test_a_killed_signing_leaves_the_package_to_be_signed_again(acceptance, passed, keys, tmp_path):
+    folder, key = shutil.copytree(passed.folder, tmp_path / "package"), keys.oem.saved(tmp_path)
+    (folder / "report.pdf").write_bytes(passed.half_signed)
+    killed_while_writing("sign", folder, "--as", "oem", "--key", key, "--yes")
+    assert (folder / "report.pdf").read_bytes() == passed.half_signed
+    sign(folder, role="oem", key=key, password=PASSWORD, meaning="Accepted with deviations", deviations="By day")
+    assert verify(folder, agreement_id=acceptance.id).exit_code == 0
 
 
 def test_markup_stays_text(acceptance, pdf, keys):

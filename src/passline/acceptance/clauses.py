@@ -24,14 +24,20 @@ def judge_clause(
 ) -> tuple[ClauseResult, dict[str, Tally]]:
     """The result, and each cell's counts by independent unit."""
     clause = protocol.clauses[name]
-    metric = METRICS[clause.metric]
-    cells, tallies = [], {}
+    cells, tallies = [], dict[str, Tally]()
     for where, own in estimate_cells(protocol, evidence, name, points):
         measure = measure_of(protocol, clause, where)
         # A table's units are numbered anew for each table, so they cannot be paired.
         tallies |= {measure: own.tally} if own.tally and not clause.table else {}
         shown = _drop(protocol, clause, evidence.baseline, measure, own) if clause.drop else own
         cells.append(judged(protocol, clause, where, shown).model_copy(update={"measure": measure}))
+    return clause_result(protocol, name, tuple(cells)), tallies
+
+
+def clause_result(protocol: Protocol, name: str, cells: tuple[Cell, ...]) -> ClauseResult:
+    """All but the cells comes from the protocol."""
+    clause = protocol.clauses[name]
+    metric = METRICS[clause.metric]
     return ClauseResult(
         id=name,
         verdict=combine(cell.verdict for cell in cells),
@@ -51,8 +57,8 @@ def judge_clause(
         independent_unit=protocol.unit_of(clause),
         bound="paired" if clause.drop else metric.bound(protocol, clause),
         verifies=clause.verifies,
-        cells=tuple(cells),
-    ), tallies
+        cells=cells,
+    )
 
 
 def estimate_cells(

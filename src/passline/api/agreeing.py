@@ -49,6 +49,8 @@ def _refuse_to_replace(target: Path) -> None:
     """Only an agreement that nobody has signed can be made again without loss."""
     if not target.exists():
         return
+    if target.is_dir():
+        raise Refusal(f"{target}: this is a folder. Name a file, such as {target / 'agreement.pdf'}.")
     try:
         existing = open_document(read_up_to(target, LARGEST_PDF_BYTES))
     except Altered:

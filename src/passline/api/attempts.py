@@ -2,11 +2,13 @@
 
 import json
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from datetime import UTC, datetime
 from io import FileIO
 from os import SEEK_END, fsync
 from pathlib import Path
+
+from filelock import FileLock
 
 from passline.acceptance.results import Attempt, Results
 from passline.base import digests, progress
@@ -117,17 +119,17 @@ def _refuse_beyond_limit(attempt: Attempt, protocol: Protocol, log: Path) -> Non
 @contextmanager
 def _locked(path: Path) -> Iterator[FileIO]:
     """Runs that share a log take turns, so each knows the verdicts before it. A kill frees the lock."""
-    import fcntl
-
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         file = FileIO(path, "a+")
     except OSError as error:
         raise Refusal(f"{path}: the attempt log cannot be opened ({error.strerror}).") from None
-    with file:
+    # A lock that is only a file's presence would outlive a killed run.
+    lock = FileLock(path.resolve().with_name(f".{path.resolve().name}.lock"), fallback_to_soft=False)
+    with file, ExitStack() as held:
         try:
             with progress.step("Waiting for other runs on the attempt log"):
-                fcntl.flock(file, fcntl.LOCK_EX)
-        except OSError as error:
-            raise Refusal(f"{path}: cannot be locked ({error.strerror}). Keep the log on a local disk.") from None
+                held.enter_context(lock)
+        except (OSError, NotImplementedError) as error:
+            raise Refusal(f"{path}: cannot be locked ({error}). Keep the log in a local folder of yours.") from None
         yield file

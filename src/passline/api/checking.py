@@ -18,7 +18,7 @@ def check(
     labels_as: Reading | None = None,
 ) -> Review:
     """Each clause as a sentence, with findings. With `test_set`, also the cells that can never pass on it."""
-    rules = open_protocol(protocol).protocol
+    rules = open_protocol(protocol, in_force=False).protocol
     if test_set is None:
         if frames is not None:
             raise Refusal("--frames adds attributes to a test set. Give --test-set too.")

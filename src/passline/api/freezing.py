@@ -48,6 +48,8 @@ def freeze(
     themselves are not stored. A file at `output` is never replaced by a different set.
     """
     refuse_overwriting(Path(output), labels, frames)
+    if Path(output).is_dir():
+        raise Refusal(f"{output}: this is a folder. Name a file, such as {Path(output, 'set.passline')}.")
     content = open_labels(labels, frames, labels_as).labels
     if images is not None:
         content = _with_image_digests(content, Path(images))

@@ -21,12 +21,12 @@ class OpenProtocol:
         return digests.of_bytes(self.yaml)
 
 
-def open_protocol(source: PathLike | bytes) -> OpenProtocol:
-    """Bytes are the file's content."""
+def open_protocol(source: PathLike | bytes, in_force: bool = True) -> OpenProtocol:
+    """Bytes are the file's content. Without `in_force`, an agreement need not be signed yet."""
     content, name = (source, "protocol") if isinstance(source, bytes) else (Path(source).read_bytes(), str(source))
     if not content.startswith(b"%PDF-"):
         return OpenProtocol(read_protocol(content, name), content)
     from passline.signing.agreements import open_agreement
 
-    agreement = open_agreement(content, name)
+    agreement = open_agreement(content, name, in_force)
     return OpenProtocol(read_protocol(agreement.protocol_yaml, name), agreement.protocol_yaml, agreement.id, content)

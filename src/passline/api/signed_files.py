@@ -33,13 +33,15 @@ def read_up_to(path: Path, most: int) -> bytes:
 def read_pdf(path: Path) -> bytes:
     """A damaged PDF is passed on, to be found altered. Only what was never meant to be one is refused."""
     content = read_up_to(path, LARGEST_PDF_BYTES)
+    if path.suffix.lower() == ".zip":
+        raise Refusal(f"{path}: this is a ZIP file. Unpack it, and give the folder that holds {REPORT}.")
     if path.suffix.lower() != ".pdf" and not content.startswith(b"%PDF"):
         raise Refusal(f"{path}: this is not a PDF. Give {REPORT}, the folder that holds it, or an agreement.")
     return content
 
 
 def read_trust(agreement_id: str | None, trust: TrustSource) -> Trust:
-
+    fingerprints: dict[str, frozenset[str]] | None
     if isinstance(trust, str | Path):
         fingerprints = read_fingerprints(read_up_to(Path(trust), LARGEST_KEY_OR_TRUST_BYTES), str(trust))
     else:
@@ -47,11 +49,16 @@ def read_trust(agreement_id: str | None, trust: TrustSource) -> Trust:
     return Trust(None if agreement_id is None else read_digest(agreement_id, "The agreement ID"), fingerprints)
 
 
-def folder_faults(folder: Path, report: Document) -> list[str]:
+def leftovers_of_signing(pdf: Path) -> list[Path]:
+    """What a signing that was killed as it wrote has left in a package folder, where nothing else is written."""
+    return list(pdf.parent.glob(".passline-*.partial")) if (pdf.parent / "manifest.json").is_file() else []
+
+
+def folder_faults(folder: Path, report: Document, leftovers: Sequence[Path] = ()) -> list[str]:
     """How a package folder differs from the manifest inside its report."""
     expected = report.manifest.files | facts_of({"manifest.json": report.embedded["manifest.json"]})
     try:
-        found = _files_under(folder)
+        found = {name: path for name, path in _files_under(folder).items() if path not in leftovers}
         links = {name for name, path in found.items() if path.is_symlink() or not path.is_file()}
         changed = {name for name in (expected.keys() & found.keys()) - links if _differs(found[name], expected[name])}
     except OSError as error:

@@ -9,15 +9,15 @@ from typing import TypeAlias
 
 from passline.api import signed_files
 from passline.api.keys import Password, password_from
-from passline.base.errors import Refusal
+from passline.base.errors import Refusal, refusing_os_errors
 from passline.base.files import write_whole
 from passline.report.pdf import SignatureBox, check_can_render
 from passline.signing.certificates import Certificate
+from passline.signing.claims import compare_with_data
 from passline.signing.damage import Altered
 from passline.signing.documents import Document, open_document
 from passline.signing.keys import Signer, Token, file_signer, token_signer
 from passline.signing.outcome import Signer as SignerFacts
-from passline.signing.pages import compare_pages
 from passline.signing.proposal import Proposal, refuse_unless_entitled, refuse_unless_ready, statement_for
 from passline.signing.verification import signers_of
 from passline.signing.writing import signed_copy, time_stamper_at
@@ -25,6 +25,7 @@ from passline.signing.writing import signed_copy, time_stamper_at
 Key: TypeAlias = str | Path | Token
 
 
+@refusing_os_errors()
 def sign(
     path: str | Path,
     *,
@@ -47,7 +48,8 @@ def sign(
     """
     path, time_stamper = Path(path), time_stamper_at(time_stamp_server)
     pdf = path / signed_files.REPORT if path.is_dir() else path
-    document = _open(path, pdf)
+    leftovers = signed_files.leftovers_of_signing(pdf)
+    document = _open(path, pdf, leftovers)
     refuse_unless_ready(document, role, signed_files.read_trust(agreement_id, trust), str(pdf))
     statement = statement_for(document.results, meaning, deviations)
     boxes, uncompared = _compare(document, pdf, allow_uncompared_pages)
@@ -72,16 +74,17 @@ def sign(
     if signed_files.read_pdf(pdf) != document.content:
         raise Refusal(f"{pdf}: the file changed while you were signing, so it was not signed. Start again.")
     write_whole(pdf.resolve(), signed.content, S_IMODE(pdf.stat().st_mode))
+    for leftover in leftovers:
+        leftover.unlink(missing_ok=True)
     return signers_of(signed)
 
 
-def _open(path: Path, pdf: Path) -> Document:
-
+def _open(path: Path, pdf: Path, leftovers: list[Path]) -> Document:
     try:
         document = open_document(signed_files.read_pdf(pdf))
     except Altered as error:
         raise Refusal(f"{pdf}: do not sign this. {error} Ask the sender for the file as it was made.") from None
-    if path.is_dir() and (faults := signed_files.folder_faults(path, document)):
+    if path.is_dir() and (faults := signed_files.folder_faults(path, document, leftovers)):
         raise Refusal(f"{path}: do not sign this. {' '.join(faults)}")
     return document
 
@@ -89,7 +92,7 @@ def _open(path: Path, pdf: Path) -> Document:
 def _compare(document: Document, pdf: Path, allowed: bool) -> tuple[dict[str, SignatureBox], tuple[str, ...]]:
     """Where the signatures go, and why any pages were not compared."""
     check_can_render()
-    comparisons = [compare_pages(part) for part in document.with_agreement]
+    comparisons = compare_with_data(document)
     for comparison in comparisons:
         if comparison.outcome == "differ":
             raise Refusal(f"{pdf}: do not sign this. {comparison.reason}")
@@ -102,7 +105,6 @@ def _compare(document: Document, pdf: Path, allowed: bool) -> tuple[dict[str, Si
 
 
 def _signer(key: Key, password: Password) -> AbstractContextManager[Signer]:
-
     if isinstance(key, Token):
         return token_signer(key, password_from(password))
     content = signed_files.read_up_to(Path(key), signed_files.LARGEST_KEY_OR_TRUST_BYTES)

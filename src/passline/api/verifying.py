@@ -18,10 +18,10 @@ from passline.api.signed_files import (
     read_up_to,
 )
 from passline.base.errors import Refusal
+from passline.signing.claims import compare_with_data
 from passline.signing.damage import Altered
 from passline.signing.documents import Document, open_document
 from passline.signing.outcome import Fault, Verification
-from passline.signing.pages import compare_pages
 from passline.signing.verification import judge, with_pages
 
 if TYPE_CHECKING:
@@ -64,7 +64,7 @@ def verify(
     if path.is_dir():
         faults = folder_faults(path, document)
         outcome = outcome.with_problems(Fault.ALTERED, faults, folder="differs" if faults else "matches")
-    outcome = with_pages(outcome, [compare_pages(part) for part in document.with_agreement], allow_uncompared_pages)
+    outcome = with_pages(outcome, compare_with_data(document), allow_uncompared_pages)
     if recomputing and document.results and outcome.integrity == "intact":
         faults = _recomputation_faults(document, document.results, data)
         outcome = outcome.with_problems(Fault.ALTERED, faults, recomputed="different" if faults else "same")
@@ -72,7 +72,6 @@ def verify(
 
 
 def _content(path: Path) -> bytes:
-
     if not path.is_dir():
         return read_pdf(path)
     if (path / REPORT).is_file():
@@ -83,7 +82,6 @@ def _content(path: Path) -> bytes:
 
 
 def _check_kind(document: Document, path: Path, expects_agreement: bool) -> None:
-
     if document.results is not None and expects_agreement:
         raise Refusal(f"{path}: this is a report, not an agreement. Leave out --agreement.")
     if document.results is None and path.is_dir():
@@ -93,7 +91,6 @@ def _check_kind(document: Document, path: Path, expects_agreement: bool) -> None
 
 
 def _read_certificates(path: Path) -> list[Any]:
-
     try:
         certificates = list(load_certs_from_pemder_data(read_up_to(path, LARGEST_KEY_OR_TRUST_BYTES)))
         return [certificate for certificate in certificates if certificate.native]
@@ -109,5 +106,9 @@ def _recomputation_faults(report: Document, stored: Results, data: dict[str, Any
         return []
     fault = f"The data that you gave do not give the report's results. They give the verdict {again.verdict}."
     if again.detections and stored.detections and again.detections.digest != stored.detections.digest:
-        fault += f" The report was made from other detections ({stored.detections.digest})."
+        figures = "the same figures" if again.clauses == stored.clauses else f"other figures ({again.verdict})"
+        fault = (
+            f"The report was made from other detections ({stored.detections.digest}) than you gave, which give "
+            f"{figures}. Saving a file again changes its digest too: ask for the very file that was tested."
+        )
     return [fault]

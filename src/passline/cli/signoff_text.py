@@ -94,6 +94,9 @@ def _verdict_lines(results: "Results") -> Iterator[str]:
         if clauses := [clause.id for clause in results.clauses if clause.verdict == verdict and not clause.informative]:
             yield f"  {verdict}: {counted(len(clauses), 'clause')} ({some_of(clauses, 10)})"
     yield from (f"  {blocker.text}" for blocker in results.blockers[:5])
+    yield from (f"  Note: {finding.text}" for finding in results.findings[:5])
+    if results.findings[5:]:
+        yield f"  The report has {counted(len(results.findings) - 5, 'more note')}."
     if results.build:
         yield f"  Build: {results.build.name} {results.build.version}"
     if results.attempt is None:

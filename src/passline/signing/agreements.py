@@ -16,8 +16,11 @@ class SignedAgreement:
     protocol_yaml: bytes
 
 
-def open_agreement(content: bytes, source: str) -> SignedAgreement:
-    """Refuses all but an intact agreement that every party has accepted. It compares no pages, so needs no Pango."""
+def open_agreement(content: bytes, source: str, in_force: bool = True) -> SignedAgreement:
+    """Refuses all but an intact agreement that every party has accepted. It compares no pages, so needs no Pango.
+
+    Without `in_force` signatures may be missing: a party may want to study it before signing.
+    """
     if len(content) > LARGEST_PDF_BYTES:
         raise Refusal(f"{source}: this file is over {LARGEST_PDF_BYTES >> 20} MB, the limit for an agreement.")
     try:
@@ -26,7 +29,7 @@ def open_agreement(content: bytes, source: str) -> SignedAgreement:
         raise Refusal(f"{source}: this is not an intact agreement. {error} Use the file as it was signed.") from None
     if document.results is not None:
         raise Refusal(f"{source}: this is a report. Give the signed agreement.")
-    if problems := [*missing_signatures(document), *wrong_signers(document)]:
+    if problems := [*(missing_signatures(document) if in_force else ()), *wrong_signers(document)]:
         raise Refusal(
             f"{source}: {' '.join(problems)} Each party must accept it with `passline sign` before the test. "
             "For a trial, give the protocol's YAML file."

@@ -62,6 +62,7 @@ def refuse_unless_entitled(document: Document, role: str, certificate: Certifica
 
 def statement_for(results: Results | None, meaning: str | None, deviations: str | None) -> Statement:
     deviations = " ".join((deviations or "").split()) or None
+    meaning = meaning and "-".join(meaning.lower().replace("_", " ").split())
     if meaning is not None and meaning not in list(Meaning):
         raise Refusal(f"'{meaning}' is not a meaning. {choices(meaning, list(Meaning))}")
     by_verdict = Meaning.ACCEPTED if results is None or results.verdict == "PASS" else Meaning.ACKNOWLEDGED

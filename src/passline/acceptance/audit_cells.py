@@ -1,0 +1,119 @@
+"""Whether the stored figures of one cell fit each other, and those of the whole set. Each fault is half a sentence."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from fractions import Fraction
+
+from passline.acceptance.decision import as_written, judge_cell
+from passline.acceptance.measures.registry import METRICS
+from passline.acceptance.results import Cell, Results
+from passline.metrics.bounds import Sums, count_upper, proportion_lower, proportion_upper
+from passline.protocol.schema import Clause, Protocol
+
+_RATIOS = {
+    "recall": ("tp", ("tp", "fn")),
+    "precision": ("tp", ("tp", "fp")),
+    "false_positives_per_frame": ("fp", ("frames",)),
+    "false_reject_rate": ("rejected", ("good",)),
+    "rate": ("count", ("out_of",)),
+    "within_tolerance": (None, ("tp", "fn")),
+    "tolerance_given_iou": (None, ()),
+    "iou_given_tolerance": (None, ()),
+}
+"""For each metric that is a ratio: the count that is its numerator, and those that add up to its denominator."""
+_HIGHEST_RISK = 0.1
+"""Beyond this, more scatter between units can narrow a bound, so that like units no longer give the narrowest."""
+_SLACK = 1e-6
+
+
+def cell_faults(protocol: Protocol, clause: Clause, cell: Cell) -> Iterator[str]:
+    numbers = [*filter(None, cell.counts.values()), *(cell.ratio or ())]
+    if min(numbers, default=0) < 0 or (cell.ratio and not cell.ratio[1]):
+        yield "a count is impossible"
+        return
+    value = Fraction(*cell.ratio) if cell.ratio else None if cell.value is None else as_written(cell.value)
+    if cell.verdict != judge_cell(clause, protocol.decision, value, cell.lower, cell.upper):
+        yield "the verdict does not follow from the figures"
+    if value is None:
+        return
+    if float(value) != cell.value or not _follows_from_counts(clause, cell):
+        yield "the value does not follow from the counts"
+    elif not _bounds_are_possible(protocol, clause, cell, float(value)):
+        yield "the bounds are not possible with these counts"
+
+
+def total_faults(protocol: Protocol, clause: Clause, cell: Cell, results: Results) -> Iterator[str]:
+    if clause.table or cell.value is None:
+        return
+    if any(point.name == clause.at and point.score is None for point in results.operating_points):
+        yield "there is a value, but its operating point has no score"
+    if any(own.digest is None and cell.where.get(own.name) == own.level for own in results.conditions):
+        yield "there is a value, but no detections were given"
+    if clause.drop and results.baseline is None:
+        yield "there is a value, but no baseline"
+    is_usual_unit = protocol.unit_of(clause) == protocol.decision.independent_unit
+    if results.test_set and is_usual_unit and (cell.counts.get("units") or 0) > results.test_set.units:
+        yield "there are more independent units than in the test set"
+    if not _fits_its_classes(protocol, clause, cell, results):
+        yield "the counts do not fit those of the classes"
+
+
+def _follows_from_counts(clause: Clause, cell: Cell) -> bool:
+    if not cell.counts.get("units"):
+        return False
+    if clause.drop:
+        before, now = cell.compared or (None, None)
+        if before is None or now is None or cell.value is None:
+            return False
+        return abs(cell.value - (before - now if METRICS[clause.metric].higher_is_better else now - before)) < _SLACK
+    if clause.metric not in _RATIOS or clause.mean == "macro":
+        return cell.ratio is None
+    if cell.ratio is None:
+        return False
+    above, below = _RATIOS[clause.metric]
+    if clause.metric == "false_positives_per_frame" and clause.per:
+        below = ()
+    is_above = above is None or cell.ratio[0] == cell.counts.get(above)
+    return is_above and (not below or cell.ratio[1] == sum(cell.counts.get(key) or 0 for key in below))
+
+
+def _bounds_are_possible(protocol: Protocol, clause: Clause, cell: Cell, value: float) -> bool:
+    """The counts by unit are not stored, but no way of spreading them gives narrower bounds than like units do."""
+    kind, risk, lower, upper = METRICS[clause.metric].bound(protocol, clause), protocol.decision.risk, *_sides(cell)
+    if lower > upper:
+        return False
+    if clause.drop or kind not in ("proportion", "count") or risk > _HIGHEST_RISK:
+        return True
+    if not lower - _SLACK <= value <= upper + _SLACK:
+        return False
+    if cell.ratio is None:
+        return True
+    (count, size), units = cell.ratio, cell.counts["units"] or 0
+    if units > size:
+        return False
+    alike = Sums(units, count, count * count / units, count * size / units, size, size * size / units, size / units, 0)
+    if kind == "count":
+        if clause.burst is None:
+            return cell.upper is None
+        return bool(upper >= count_upper(replace(alike, units=max(units, 2)), clause.burst, risk) * (1 - _SLACK))
+    if count > size:
+        return False
+    if units == size:
+        alike = Sums(units, count, count, count, size, size, 1, 1)
+    return bool(lower <= proportion_lower(alike, risk) + _SLACK and upper >= proportion_upper(alike, risk) - _SLACK)
+
+
+def _sides(cell: Cell) -> tuple[float, float]:
+    return -float("inf") if cell.lower is None else cell.lower, float("inf") if cell.upper is None else cell.upper
+
+
+def _fits_its_classes(protocol: Protocol, clause: Clause, cell: Cell, results: Results) -> bool:
+    """Under the classes' own matching, the whole set has the classes' counts, and a part of it has no more."""
+    if clause.at is None or clause.thresholds or cell.where.keys() & protocol.conditions.keys():
+        return True
+    totals = [at for own in results.classes if own.name in clause.classes for at in own.points if at.point == clause.at]
+    for key in ("fp",) if clause.per and clause.metric == "recall" else ("tp", "fn", "fp"):
+        own, total = cell.counts.get(key), sum(getattr(at, key) for at in totals)
+        if own is not None and (own > total or (own < total and not cell.where)):
+            return False
+    return True

@@ -1,0 +1,214 @@
+"""Stored results that were edited, and what the protocol alone shows of it."""
+
+import json
+import random
+from fractions import Fraction
+
+import numpy as np
+import pytest
+from support import B, clause, coco, detection, label, protocol, random_scene, run
+
+from passline.acceptance.audit import contradictions, misworded
+from passline.acceptance.audit_cells import cell_faults
+from passline.acceptance.consistency import read_protocol
+from passline.acceptance.decision import judge_cell
+from passline.acceptance.results import Cell, Results
+from passline.metrics.bounds import count_bounds, proportion_bounds
+
+RULES = protocol(
+    clause(at_least="30%"),
+    clause("precision", for_each="light", at_least="99%"),
+    clause("false_positives_per_frame", at_most=9, burst=3),
+    clause("ap", at_least="1%"),
+    clause(at="gate", informative=True),
+    clause(where={"fog": "thick"}),
+    clause(at="strict", drop=True, at_most="5%"),
+    rule="confidence-bound",
+    classes={"person": {"iou": 0.5}, "car": {"iou": 0.5}},
+    operating_points={"deployed": {"score": 0.5}, "gate": {"recall": "10%"}, "strict": {"score": 0.9}},
+    strata={"light": {"day": {"frame.light": "day"}, "night": {"frame.light": "night"}}},
+    conditions={"fog": ["thick"]},
+    exclusions=[{"where": {"object.hard": True}, "because": "Hidden."}],
+    test_set={"coverage": [{"frames": 99}]},
+    baseline="sha256:" + "0" * 64,
+)
+BASELINE = {"results_digest": "sha256:" + "1" * 64, "verdict": "PASS", "trial": False, "build": None}
+DIFFERING = {"toolkit": "pycocotools", "ours": {}, "theirs": {}, "agrees": False, "reason": None}
+A_VALUE = {"value": 1.0, "ratio": [1, 1], "counts": {"tp": 1, "fn": 0, "units": 1}}
+
+
+@pytest.fixture(scope="module")
+def honest():
+    return read_protocol(RULES, "protocol"), run(RULES, *random_scene(random.Random(1), 60)).to_json()
+
+
+def edited(stored, path, new):
+    """`new` replaces the value at `path`; a function changes it, and a dictionary updates a dictionary."""
+    *route, last = (int(key) if key.isdigit() else key for key in path.split("."))
+    content = holder = json.loads(stored)
+    for key in route:
+        holder = holder[key]
+    old = holder[last]
+    holder[last] = new(old) if callable(new) else old | new if isinstance(old, dict) and new else new
+    assert content != json.loads(stored)
+    return Results.model_validate(content)
+
+
+def plus_one(number):
+    return number + 1
+
+
+def test_honest_results_stand(honest):
+    terms, results = honest[0], Results.model_validate_json(honest[1])
+    assert contradictions(terms, results) == misworded(terms, results) == []
+
+
+@pytest.mark.parametrize(
+    ("path", "new", "words"),
+    [
+        ("verdict", "PASS", "verdict PASS does not follow"),
+        ("risk", 0.5, "confidence"),
+        ("clauses", [], "protocol's clauses"),
+        ("clauses.1.verdict", "PASS", "'verdict'"),
+        ("clauses.1.limit", 0.1, "'limit'"),
+        ("clauses.1.informative", True, "'informative'"),
+        ("clauses.1.classes", ["car"], "'classes'"),
+        ("clauses.1.iou", [0.9], "'iou'"),
+        ("clauses.1.unit", "mm", "'unit'"),
+        ("clauses.1.is_share", False, "'is_share'"),
+        ("clauses.1.independent_unit", "frame.clip", "'independent_unit'"),
+        ("clauses.1.cells", lambda cells: cells[1:], "protocol's cells"),
+        ("clauses.1.cells.0.verdict", "PASS", "verdict does not follow from the figures"),
+        ("clauses.1.cells.0.value", 1.0, "value does not follow"),
+        ("clauses.1.cells.0.ratio", None, "value does not follow"),
+        ("clauses.1.cells.0.ratio", [1, 0], "impossible"),
+        ("clauses.1.cells.0.counts.fn", -1, "impossible"),
+        ("clauses.1.cells.0.counts.fp", 0, "value does not follow"),
+        ("clauses.1.cells.0.counts.fn", 999, "those of the classes"),
+        ("clauses.0.cells.0.counts", lambda own: own | {"tp": own["tp"] + 1, "fn": own["fn"] - 1}, "value does not"),
+        ("clauses.0.cells.0.counts.fp", 0, "those of the classes"),
+        ("clauses.0.cells.0.counts.units", 0, "value does not follow"),
+        ("clauses.0.cells.0.counts.units", 2, "bounds are not possible"),
+        ("clauses.0.cells.0.counts.units", 55, "bounds are not possible"),
+        ("clauses.3.cells.0.counts.units", 61, "more independent units"),
+        ("clauses.0.cells.0", lambda own: own | {"lower": own["value"]}, "bounds are not possible"),
+        ("clauses.0.cells.0", lambda own: own | {"upper": own["value"]}, "bounds are not possible"),
+        ("clauses.2.cells.0", lambda own: own | {"upper": own["value"]}, "bounds are not possible"),
+        ("clauses.2.cells.0", lambda own: own | {"lower": own["upper"]}, "bounds are not possible"),
+        ("clauses.2.cells.0.counts.frames", 600, "value does not follow"),
+        ("clauses.3.cells.0.lower", 1.0, "bounds are not possible"),
+        ("clauses.3.cells.0", {"value": 0.5, "ratio": [1, 2]}, "value does not follow"),
+        ("clauses.5.cells.0", A_VALUE, "no detections were given"),
+        ("clauses.6.cells.0", {"value": 0.0, "compared": [0.5, 0.5]}, "no baseline"),
+        ("clauses.6.cells.0", {"value": 0.0, "compared": [0.9, 0.5]}, "value does not follow"),
+        ("clauses.6.cells.0.value", 0.0, "value does not follow"),
+        ("baseline", BASELINE, "baseline"),
+        ("requirements.0.verdict", "PASS", "requirements' verdicts"),
+        ("operating_points", lambda points: points[1:], "operating points"),
+        ("operating_points.0.score", 0.1, "'deployed' is not the protocol's"),
+        ("operating_points.1.target", 0.9, "'gate' is not the protocol's"),
+        ("operating_points.1.achieved", None, "no figure"),
+        ("operating_points.1.achieved.value", 1.0, "At 'gate'"),
+        ("operating_points.1.score", None, "has no score"),
+        ("blockers", lambda own: own[1:], "'not-covered' is left out"),
+        ("blockers", lambda own: own[:1], "'condition-missing' is left out"),
+        ("cross_check", DIFFERING, "'cross-check-differs' is left out"),
+        ("conditions", [], "conditions"),
+        ("coverage", [], "coverage rules"),
+        ("coverage.0.least.frames", 1, "coverage rules"),
+        ("coverage.0.cells.0.covered", True, "coverage does not follow"),
+        ("attempt", {"number": 1, "earlier": ["FAIL"]}, "attempt's number"),
+        ("detections", None, "inputs"),
+        ("detections.most_in_a_frame", 301, "configuration"),
+        ("tables", [{"name": "t", "digest": "d", "rows": 1, "rows_excluded": 0}], "tables"),
+        ("summary.toolkit", "kitti", "method"),
+        ("summary.integration", "11-point", "method"),
+        ("classes", lambda own: own[:1], "classes"),
+        ("classes.1.points.0.fn", plus_one, "add up"),
+        ("classes.1.points.0.fp", plus_one, "add up"),
+        ("reconciliation.exclusions", [], "exclusions"),
+        ("reconciliation.labels.excluded", 0, "add up"),
+        ("reconciliation.detections.0.below_score", plus_one, "add up"),
+        ("test_set.objects", plus_one, "add up"),
+    ],
+)
+def test_an_edit_contradicts_the_protocol_or_the_other_figures(honest, path, new, words):
+    assert words in " ".join(contradictions(honest[0], edited(honest[1], path, new)))
+
+
+@pytest.mark.parametrize(
+    ("path", "new", "part"),
+    [
+        ("clauses.0.quantity", "recall of car", "C1"),
+        ("clauses.0.counted", "packs found", "C1"),
+        ("clauses.0.matching", "IoU of at least 0.9", "C1"),
+        ("classes.1.matching", "IoU of at least 0.9", "car"),
+        ("reconciliation.exclusions.0.where", "nothing", "the exclusions"),
+        ("findings", [], "the finding 'class-not-judged'"),
+        ("findings", [], "the finding 'copied-boxes'"),
+    ],
+)
+def test_other_words_are_found_apart_since_a_release_may_change_them(honest, path, new, part):
+    results = edited(honest[1], path, new)
+    assert part in misworded(honest[0], results)
+    assert not contradictions(honest[0], results)
+
+
+@pytest.mark.parametrize("sections", [{"draft": True}, {"test_set": {"coverage": [{"frames": 2}]}}])
+def test_a_pass_made_by_dropping_its_blocker(sections):
+    results = run(rules := protocol(**sections), coco(1, [label(1)]), [detection(1)])
+    for changes in ({"verdict": "PASS"}, {"verdict": "PASS", "blockers": ()}):
+        assert "verdict PASS" in contradictions(read_protocol(rules, "p"), results.model_copy(update=changes))[-1]
+
+
+def test_a_blocker_that_only_the_data_shows_still_blocks():
+    rules = protocol(clause("false_positives_per_frame", at_most=5))
+    results = run(rules, coco(30, [label(at) for at in range(1, 31)]), [detection(at, B) for at in range(1, 31)])
+    assert not contradictions(read_protocol(rules, "p"), results)
+    assert contradictions(read_protocol(rules, "p"), results.model_copy(update={"verdict": "PASS"}))
+
+
+def faults_of(terms, counts, ratio, lower, upper):
+    own = terms.clauses["C1"]
+    verdict = judge_cell(own, terms.decision, Fraction(*ratio), lower, upper)
+    cell = Cell(
+        where={}, verdict=verdict, value=ratio[0] / ratio[1], lower=lower, upper=upper, ratio=ratio, counts=counts
+    )
+    return list(cell_faults(terms, own, cell))
+
+
+def terms_of(own, confidence="95%"):
+    decision = {"rule": "observed", "independent_unit": "frame", "confidence": confidence}
+    return read_protocol(protocol(own, decision=decision), "p")
+
+
+@pytest.mark.parametrize("confidence", ["51%", "90%", "95%", "99.99%"])
+def test_true_bounds_are_never_called_impossible(confidence):
+    chance = np.random.default_rng(0)
+    recall = terms_of(clause(), confidence)
+    false = terms_of(clause("false_positives_per_frame", at_most=1, burst=2), confidence)
+    for _ in range(300):
+        largest = chance.choice([1, 2, 10, 10_000])
+        sizes = chance.integers(chance.choice([1, largest]), largest, chance.choice([1, 2, 3, 30]), endpoint=True)
+        hits = chance.binomial(sizes, chance.beta(0.4, 0.2, chance.choice([1, sizes.size])))
+        ratio = found, size = int(hits.sum()), int(sizes.sum())
+        bounds = proportion_bounds(hits, sizes, recall.decision.risk)
+        assert not faults_of(
+            recall, {"tp": found, "fn": size - found, "units": sizes.size}, ratio, bounds.lower, bounds.upper
+        )
+        bounds = count_bounds(hits, sizes, 2, false.decision.risk)
+        assert not faults_of(
+            false, {"fp": found, "frames": size, "units": sizes.size}, ratio, bounds.lower, bounds.upper
+        )
+
+
+def test_with_one_trial_a_unit_only_the_exact_bounds_will_do():
+    exact, counts = proportion_bounds(np.arange(40) < 37, np.ones(40, int), 0.05), {"tp": 37, "fn": 3, "units": 40}
+    assert not faults_of(terms_of(clause()), counts, (37, 40), exact.lower, exact.upper)
+    assert faults_of(terms_of(clause()), counts, (37, 40), exact.lower + 1e-5, exact.upper)
+
+
+def test_a_count_with_no_burst_has_no_upper_bound():
+    terms, counts = terms_of(clause("false_positives_per_frame", at_most=1)), {"fp": 0, "frames": 9, "units": 9}
+    assert not faults_of(terms, counts, (0, 9), 0.0, None)
+    assert faults_of(terms, counts, (0, 9), 0.0, 0.5)
