@@ -21,8 +21,11 @@ def test_the_confusion_matrix_and_the_clips():
     diagnosis = run(two_classes(ALL, unit="frame.clip"), *each_cause(frames)).diagnosis
     (point,) = diagnosis.points
     assert {(own.labelled, own.detected): own.count for own in point.confusion} == {
-        ("person", "person"): 1, ("person", "car"): 1, ("person", None): 3,
-        ("car", "car"): 1, (None, "person"): 3,
+        ("person", "person"): 1,
+        ("person", "car"): 1,
+        ("person", None): 3,
+        ("car", "car"): 1,
+        (None, "person"): 3,
     }
     assert diagnosis.clip == "frame.clip"
     assert [(own.name, own.misses, own.objects) for own in point.clips] == [("b", 2, 2), ("a", 1, 1), ("d", 1, 2)]

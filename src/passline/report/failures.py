@@ -109,8 +109,9 @@ def score_text(value: float) -> str:
 
 def place_text(place: Sequence[float]) -> str:
     if len(place) == 3:
-        return "x {:.1f}, y {:.1f}, z {:.1f} m".format(*place)
-    return "{2:.0f}×{3:.0f} at {0:.0f}, {1:.0f}".format(*place)
+        return f"x {place[0]:z.1f}, y {place[1]:z.1f}, z {place[2]:z.1f} m"
+    left, top, width, height = map(round, place)
+    return f"{width}×{height} at {left}, {top}"
 
 
 def script() -> tuple[str, str]:
