@@ -170,3 +170,19 @@ def test_a_weaker_baseline_cannot_be_swapped_in(package):
     assert run(rules, LABELS, finding([1]), baseline=strong).verdict == "FAIL"
     with refused("The protocol's baseline is"):
         run(rules, LABELS, finding([1]), baseline=weak)
+
+
+def test_a_strong_run_against_a_weak_one_on_real_data(shared_data, tmp_path):
+    data = shared_data / "bccd-yolo-a"
+    classes = {name: {"iou": 0.5} for name in ("RBC", "WBC", "Platelets")}
+    clauses = [clause(**{"class": name}) for name in classes]
+    rules = protocol(*clauses, classes=classes, operating_points={"deployed": {"score": 0.4}})
+    for name in ("predictions", "predictions_weak"):
+        run(rules, data / "labels", data / f"{name}.json", frames=data / "image_sizes.csv", output=tmp_path / name)
+    comparison = api.compare(tmp_path / "predictions", tmp_path / "predictions_weak")
+    assert {own.direction for own in comparison.cells} == {"worse"}
+    hits = [
+        sum(own["cells"][0]["counts"]["tp"] for own in json.loads(path.read_text())["clauses"])
+        for path in (tmp_path / name / "results.json" for name in ("predictions", "predictions_weak"))
+    ]
+    assert comparison.objects.missed_in_all - comparison.objects.found_in_all == hits[0] - hits[1] > 0

@@ -141,7 +141,7 @@ def test_a_solved_threshold_is_printed_whole(results):
         trade_off_mark=(0.001, 0.5),
     )
     source = markup(changed(results, operating_points=(point,)))
-    assert "its score is at least 0.41430002450942993." in visible(source.partition("<nav>")[0])
+    assert "its score is at least 0.41430002450942993, for a false-reject rate" in visible(source.partition("<nav>")[0])
     assert 'aria-label="Recall against False-reject rate' in source
     unsolved = changed(point, score=None, reason="Too few packs.", trade_off_mark=None)
     clauses = results.clauses[1:]

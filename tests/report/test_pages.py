@@ -1,13 +1,13 @@
 import json
 import logging
 import os
-import shutil
 import subprocess
 import sys
 
 import pypdfium2
 import pytest
 from report.documents import DIGEST, PROTOCOL, changed, package, page_texts, review
+from signing.ceremony import program
 
 from passline.base import digests
 from passline.base.errors import Refusal
@@ -151,9 +151,10 @@ def test_damaged_embedded_files_are_refused_by_name(files, damage):
         render_pages({name: content for name, content in (files | damage).items() if content})
 
 
-@pytest.mark.skipif(not shutil.which("verapdf"), reason="veraPDF is not on the PATH")
 def test_both_documents_are_pdf_a_3b(files, tmp_path):
     for name in ("report.pdf", "agreement.pdf"):
         (tmp_path / name).write_bytes(files[name])
-    outcome = subprocess.run(["verapdf", "-f", "3b", "--format", "text", tmp_path], capture_output=True, text=True)
+    outcome = subprocess.run(
+        [program("verapdf"), "-f", "3b", "--format", "text", tmp_path], capture_output=True, text=True
+    )
     assert [line.split()[0] for line in outcome.stdout.splitlines()] == ["PASS", "PASS"]

@@ -69,7 +69,7 @@ def run(
 
 
 def _show_cells(results: "Results") -> None:
-    from passline.report.wording import cell_name, figure, limit_text
+    from passline.report.wording import bounds_text, cell_name, figure, limit_text
 
     cells = [(clause, cell) for clause in results.clauses for cell in clause.cells]
     shown = cells
@@ -80,7 +80,7 @@ def _show_cells(results: "Results") -> None:
             clause.id,
             clause.quantity + (f"; {cell_name(cell)}" if cell.where else ""),
             figure(cell.value, clause) + (f" ({cell.ratio[0]:,}/{cell.ratio[1]:,})" if cell.ratio else ""),
-            "" if cell.value is None else f"{figure(cell.lower, clause)} to {figure(cell.upper, clause)}",
+            bounds_text(clause, cell),
             limit_text(clause),
             f"({cell.verdict.lower()})" if clause.informative else cell.verdict,
         )

@@ -73,8 +73,8 @@ def clauses_csv(protocol: Protocol, results: Results) -> bytes:
     ]
     text = io.StringIO()
     writer = csv.writer(text)
-    writer.writerows(map(_inert, row) for row in rows[:1])
-    writer.writerows(map(_inert, row.values()) for row in rows)
+    writer.writerows(map(inert, row) for row in rows[:1])
+    writer.writerows(map(inert, row.values()) for row in rows)
     return text.getvalue().encode("utf-8-sig")
 
 
@@ -99,7 +99,7 @@ def _judgement(clause: ClauseResult, cell: Cell) -> dict[str, object]:
     }
 
 
-def _inert(value: object) -> object:
+def inert(value: object) -> object:
     """A spreadsheet runs text that starts like a formula, unless an apostrophe comes first."""
     if not isinstance(value, str):
         return value

@@ -9,7 +9,7 @@ import pyarrow.csv
 import pyarrow.parquet as pq
 
 from passline.acceptance.diagnosis.table import OutcomeTable
-from passline.report.exports import _inert as inert
+from passline.report.exports import inert
 from passline.tables.columns import Arrow, flat
 
 _PLAIN = r"^[0-9A-Za-z][ -~]*$"
@@ -33,11 +33,14 @@ def outcomes_parquet(tables: Sequence[OutcomeTable]) -> bytes:
 
 
 def failures_csv(tables: Sequence[OutcomeTable]) -> bytes:
-    """The byte-order mark tells a spreadsheet that it is UTF-8."""
-    whole = pa.concat_tables(own.failures() for own in tables)
+    return table_csv(pa.concat_tables(own.failures() for own in tables))
+
+
+def table_csv(table: Arrow) -> bytes:
+    """Text stays text in a spreadsheet, which the byte-order mark tells that it is UTF-8."""
     sink = pa.BufferOutputStream()
-    columns = [_inert_column(flat(column)) for column in whole.columns]
-    pyarrow.csv.write_csv(pa.table(columns, names=list(map(inert, whole.column_names))), sink)
+    columns = [_inert_column(flat(column)) for column in table.columns]
+    pyarrow.csv.write_csv(pa.table(columns, names=list(map(inert, table.column_names))), sink)
     return codecs.BOM_UTF8 + bytes(sink.getvalue())
 
 

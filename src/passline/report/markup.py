@@ -43,15 +43,15 @@ def report_html(
     values: dict[str, object] = {"results": results, "review": None, "run": run, "manifest": manifest, "facts": results}
     values |= {"front": front_page(protocol, results), "report_id": wording.report_id(results)}
     values |= {"exhibits": exhibits or failures.Exhibits(), "cell_ids": failures.cell_ids(results)}
-    return _fill("report.html", protocol, paged=paged, room=room, **values)
+    return fill("report.html", protocol, paged=paged, room=room, **values)
 
 
 def agreement_html(protocol: Protocol, review: Review, manifest: Manifest, agreement_id: str) -> str:
     values = {"results": None, "review": review, "manifest": manifest, "facts": review}
-    return _fill("agreement.html", protocol, paged=True, room=_ON_PAPER, agreement_id=agreement_id, **values)
+    return fill("agreement.html", protocol, paged=True, room=_ON_PAPER, agreement_id=agreement_id, **values)
 
 
-def _fill(template: str, protocol: Protocol, **values: object) -> str:
+def fill(template: str, protocol: Protocol, **values: object) -> str:
     parts: dict[str, Iterable[str]] = {
         "clause": protocol.clauses,
         "requirement": protocol.requirements,
@@ -61,17 +61,17 @@ def _fill(template: str, protocol: Protocol, **values: object) -> str:
     }
     ids = {kind: {name: f"{kind}-{at}" for at, name in enumerate(names, 1)} for kind, names in parts.items()}
     values["known_limits"] = terms.known_limits(protocol)
-    return wording.printable(_environment().get_template(template).render(protocol=protocol, ids=ids, **values).strip())
+    return wording.printable(environment().get_template(template).render(protocol=protocol, ids=ids, **values).strip())
 
 
 @cache
-def _environment() -> jinja2.Environment:
-    environment = jinja2.Environment(
+def environment() -> jinja2.Environment:
+    made = jinja2.Environment(
         loader=jinja2.FileSystemLoader(bundled("templates")),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
     )
-    environment.globals.update(
+    made.globals.update(
         axes=axes,
         evidence=evidence,
         failures=failures,
@@ -80,7 +80,7 @@ def _environment() -> jinja2.Environment:
         wording=wording,
         RULE_NAMES=RULE_NAMES,
     )
-    environment.filters.update(
+    made.filters.update(
         number="{:,}".format,
         share=lambda value: wording.rounded(value, is_share=True),
         exact=wording.exact,
@@ -88,4 +88,4 @@ def _environment() -> jinja2.Environment:
         counted=counted,
         shorten=shorten,
     )
-    return environment
+    return made

@@ -20,7 +20,7 @@ _STANDINGS = {
 
 def monitor_html(protocol: Protocol, monitoring: Monitoring) -> str:
     sentences = {"headline": headline(monitoring), "notes": list(notes(monitoring)), "sentence": worse_sentence}
-    return markup._fill("monitor.html", protocol, monitoring=monitoring, **sentences)
+    return markup.fill("monitor.html", protocol, monitoring=monitoring, **sentences)
 
 
 def is_monitor_page(content: bytes) -> bool:

@@ -1,7 +1,5 @@
 """A reconciliation as files: a page with its waterfall, every changed outcome as CSV, and JSON."""
 
-import codecs
-import io
 from collections.abc import Mapping
 from dataclasses import dataclass
 from decimal import Decimal
@@ -14,9 +12,8 @@ from passline.analysis.reconciliation import ORDER_MATTERS, Reconciliation, Step
 from passline.analysis.reconciling.changes import BOX
 from passline.base.errors import counted
 from passline.report import axes, wording
-from passline.report.exports import _inert
-from passline.report.markup import _environment
-from passline.tables.columns import Arrow, flat
+from passline.report.failures_files import table_csv
+from passline.report.markup import environment
 
 PAGE, CHANGES, DATA = FILES = ("reconciliation.html", "reconciliation.csv", "reconciliation.json")
 STEP_TITLES = {
@@ -91,7 +88,7 @@ def _page(found: Reconciliation) -> str:
         *(Bar(STEP_TITLES[own.name], own.before, own.after, change_text(own.before, own.after)) for own in found.steps),
         Bar("Side B", 0.0, b, figure_text(b), is_total=True),
     ]
-    page = _environment().get_template("reconcile.html")
+    page = environment().get_template("reconcile.html")
     return wording.printable(
         page.render(
             found=found,
@@ -114,13 +111,4 @@ def _changes_csv(found: Reconciliation) -> bytes:
     table = pa.concat_tables(
         step.changes.add_column(0, "step", pa.repeat(step.name, step.changes.num_rows)) for step in found.steps
     )
-    columns = [_inert_column(own) if pa.types.is_string(own.type) else own for own in table.columns]
-    content = io.BytesIO()
-    content.write(codecs.BOM_UTF8)
-    pyarrow.csv.write_csv(pa.table(columns, table.column_names), content)
-    return content.getvalue()
-
-
-def _inert_column(texts: Arrow) -> Arrow:
-    encoded = flat(texts).dictionary_encode()
-    return pa.array(map(_inert, encoded.dictionary.to_pylist()), pa.string()).take(encoded.indices)
+    return table_csv(table)

@@ -88,7 +88,10 @@ def ratio_text(clause: ClauseResult, cell: Cell) -> str | None:
         return f"{counted(cell.counts.get('tp') or 0, 'object')} found"
     if cell.ratio is None or not cell.ratio[1]:
         alarms = cell.counts.get("alarms")
-        return None if alarms is None else counted(alarms, "false alarm")
+        if alarms is None:
+            return None
+        hours = f" in {rounded(alarms / cell.value, False)} hours" if cell.value else ""
+        return counted(alarms, "false alarm") + hours
     count, total = cell.ratio
     if clause.metric == "rate":
         return short_counts(clause, cell)
@@ -188,4 +191,6 @@ def _units(clause: ClauseResult, number: int) -> str:
 def _what_would_settle(clause: ClauseResult, cell: Cell) -> str:
     if cell.units_to_settle is None:
         return "more data is needed, but how much cannot be told from this set"
-    return f"about {cell.units_to_settle:,} like these, in all, would settle it"
+    return f"about {cell.units_to_settle:,} like these, in all, would settle it" + (
+        ", given the declared burst" if clause.bound == "count" else ""
+    )

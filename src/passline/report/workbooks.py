@@ -6,7 +6,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
-from passline.report.exports import _inert
+from passline.report.exports import inert
 from passline.report.wording import printable
 
 Value: TypeAlias = str | float | None
@@ -31,7 +31,7 @@ class Table:
 def as_csv(table: Table) -> bytes:
     text = io.StringIO()
     rows = ([row.get(heading) for heading in table.headings] for row in table.rows)
-    csv.writer(text).writerows(map(_inert, row) for row in (table.headings, *rows))
+    csv.writer(text).writerows(map(inert, row) for row in (table.headings, *rows))
     return text.getvalue().encode("utf-8-sig")
 
 
