@@ -2,6 +2,7 @@
 
 import json
 import random
+from collections import Counter
 from fractions import Fraction
 
 import numpy as np
@@ -212,3 +213,58 @@ def test_a_count_with_no_burst_has_no_upper_bound():
     terms, counts = terms_of(clause("false_positives_per_frame", at_most=1)), {"fp": 0, "frames": 9, "units": 9}
     assert not faults_of(terms, counts, (0, 9), 0.0, None)
     assert faults_of(terms, counts, (0, 9), 0.0, 0.5)
+
+
+def stands(rules, results):
+    return not contradictions(terms := read_protocol(rules, "p"), results) and not misworded(terms, results)
+
+
+def test_honest_results_of_every_shape_stand(tmp_path):
+    labels, detections = random_scene(random.Random(2), 60)
+    for frame in labels["images"]:
+        frame["number"] = frame["id"]
+    both = {"class": ["person", "car"]}
+    rules = protocol(
+        clause(per="frame.clip"),
+        clause(iou=0.1),
+        clause(mean="macro", **both),
+        clause(for_each="fog"),
+        clause(drop=True, at_most="5%"),
+        clause("precision", **both),
+        clause("false_positives_per_frame", per="frame.clip", at_most=9, burst=3),
+        clause("false_reject_rate", at_most="50%"),
+        clause("alarms_per_hour", at_most=1, burst=1),
+        clause("within_tolerance", tolerance="2 px"),
+        clause("error_quantile", quantile="50%", at_most="2 px"),
+        unit="frame.clip",
+        classes={"person": {"iou": 0.5}, "car": {"iou": 0.5}},
+        configuration={
+            "min_score": 0,
+            "nms_iou": 0.5,
+            "max_detections": max(Counter(own["image_id"] for own in detections).values()),
+        },
+        conditions={"fog": ["thick"]},
+        test_set={
+            "coverage": [{"frames": 60}],
+            "video": {"sequence": "frame.clip", "frame_number": "frame.number", "frames_per_second": 10},
+        },
+    )
+    conditions = {"fog": {"thick": detections[::2]}}
+    run(rules, labels, detections[::3], conditions=conditions, output=tmp_path / "earlier", results_only=True)
+    results = run(rules, labels, detections, conditions=conditions, baseline=tmp_path / "earlier")
+    assert all(cell.value is not None for own in results.clauses for cell in own.cells)
+    assert stands(rules, results)
+    for path in ("clauses.0.cells.0.counts.fp", "clauses.7.cells.0.counts.tp", "clauses.4.cells.0.compared.0"):
+        assert not stands(rules, edited(results.to_json(), path, plus_one))
+
+
+def test_honest_results_of_a_table_stand(tmp_path):
+    (tmp_path / "words.csv").write_text("wrong,spoken\n1,10\n0,10\n")
+    rules = protocol(
+        {"verifies": "R1", "metric": "rate", "table": "words", "at_most": "50%"},
+        measurements={"words": {"count": "wrong", "out_of": "spoken"}},
+        **dict.fromkeys(("method", "configuration", "classes", "operating_points")),
+    )
+    results = run(rules, None, None, measurements={"words": tmp_path / "words.csv"})
+    assert stands(rules, results)
+    assert not stands(rules, edited(results.to_json(), "clauses.0.cells.0.counts.out_of", plus_one))

@@ -1,6 +1,7 @@
 """Each way in which a build could pass without deserving it."""
 
 import random
+from hashlib import sha256
 
 import pytest
 from support import (
@@ -164,6 +165,29 @@ def test_matching_comes_before_slicing():
         [detection(1, [0, 0, 10, 19])],
     )
     assert [counts(cell) for cell in cells(results)] == [(0, 0, 0), (1, 0, 0)]
+
+
+@pytest.mark.parametrize(("rule", "words"), [("observed", "Tuned on"), ("confidence-bound", "Solved on")])
+def test_a_solved_threshold_is_reported_as_solved(rule, words):
+    rules = protocol(clause("precision"), rule=rule, operating_points={"deployed": {"recall": "1%"}})
+    point = run(rules, ONE, [detection(1)]).operating_points[0]
+    assert point.solved_for == "recall" and point.sentence.startswith(f"{words} this test set")
+
+
+def test_more_attempts_ask_more_of_each():
+    labels, found = coco(30, [label(at) for at in range(1, 31)]), [detection(at) for at in range(1, 31)]
+    for attempts, risk, verdict in ((1, 0.05, "PASS"), (2, 0.025, "INCONCLUSIVE")):
+        decision = {"rule": "confidence-bound", "independent_unit": "frame", "attempts": attempts}
+        results = run(protocol(clause(at_least="90%"), decision=decision), labels, found)
+        assert (results.risk, results.verdict) == (risk, verdict)
+
+
+def test_the_results_name_the_build_and_its_detections(tmp_path):
+    record, (path,) = build_record(1), save(tmp_path, detections=[detection(1)])
+    results = run(protocol(), ONE, path, build=record)
+    assert (results.build.version, results.build.model_digest) == ("1.10", DIGEST)
+    assert results.build.digest == f"sha256:{sha256(record).hexdigest()}"
+    assert results.detections.digest == f"sha256:{sha256(path.read_bytes()).hexdigest()}"
 
 
 def test_recall_alone_is_reported():
@@ -334,3 +358,13 @@ def test_losing_a_hit_never_makes_a_recall_clause_pass(seed):
     passes = [run(rules, labels, detections[lost:]).verdict == "PASS" for lost in range(0, 30, 2)]
     assert passes[0] and not passes[-1]
     assert passes == sorted(passes, reverse=True)
+
+
+def test_detections_on_the_edges_of_the_configuration_are_admitted():
+    rules = protocol(configuration={"min_score": 0, "nms_iou": 0.5, "max_detections": 2})
+    assert run(rules, ONE, [detection(1, score=1), detection(1, B, 0)]).verdict == "PASS"
+
+
+def test_a_disturbed_run_is_told_from_the_main_one_by_its_boxes_too():
+    rules = protocol(clause(for_each="fog"), conditions={"fog": ["thick"]})
+    assert run(rules, ONE, [detection(1)], conditions={"fog": {"thick": [detection(1, B)]}}).verdict == "FAIL"

@@ -8,6 +8,7 @@ from passline.metrics.bounds import (
     clean_exposure_needed,
     clean_units_needed,
     count_bounds,
+    exact_total,
     proportion_bounds,
     round_down,
     round_up,
@@ -138,3 +139,9 @@ def test_clean_exposure_needed_agrees_with_the_bound(limit):
     assert count_bounds(np.zeros(2, int), np.full(2, needed / 2), 8, 0.05).upper <= limit
     assert count_bounds(np.zeros(2, int), np.full(2, needed / 2.001), 8, 0.05).upper > limit
     assert clean_exposure_needed(0, 8, 0.05) is None
+
+
+def test_a_total_is_the_same_in_any_order():
+    tenths = np.array([0.1, 0.2, 0.3])
+    assert exact_total(tenths) == exact_total(tenths[::-1]) == 0.6
+    assert exact_total(np.array([2.0**53, 1, 1])) == 2**53 + 2

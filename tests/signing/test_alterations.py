@@ -9,10 +9,11 @@ import zlib
 import pypdfium2
 import pytest
 from pyhanko.pdf_utils import generic
-from pyhanko.pdf_utils.generic import ArrayObject, DictionaryObject, NameObject, NumberObject, TextStringObject
+from pyhanko.pdf_utils.generic import ArrayObject, NameObject, NumberObject, TextStringObject
 from pyhanko.pdf_utils.incremental_writer import IncrementalPdfFileWriter
 from pyhanko.sign import fields, signers
 from signing.ceremony import PASSWORD, change_title, make_key, signed_unchecked, updated
+from signing.forging import dictionary, first_page, forged, form_field, rebuilt, replace_attachments
 
 from passline.acceptance.results import Review
 from passline.api.checking import check
@@ -20,7 +21,7 @@ from passline.api.signoff import sign
 from passline.api.verifying import verify
 from passline.base.errors import Refusal
 from passline.report import package
-from passline.report.manifest import Manifest, facts_of
+from passline.report.manifest import facts_of
 from passline.report.pdf import SignatureBox
 from passline.signing import pages, structure, writing
 from passline.signing.documents import open_document
@@ -28,34 +29,12 @@ from passline.signing.documents import open_document
 OVER_THE_VERDICT = (50, 600, 500, 800)
 
 
-def dictionary(**entries):
-    return DictionaryObject({NameObject(f"/{key}"): value for key, value in entries.items()})
-
-
-def first_page(writer):
-    return writer.find_page_for_modification(0)[0]
-
-
 def rectangle():
     return ArrayObject(map(NumberObject, OVER_THE_VERDICT))
 
 
-def form_field(writer, index):
-    field = writer.root["/AcroForm"]["/Fields"][index]
-    writer.update_container(field)
-    return field
-
-
 def cover_page(writer):
     writer.add_stream_to_page(0, writer.add_object(generic.StreamObject(stream_data=b"1 g 0 0 900 900 re f")))
-
-
-def replace_attachments(writer, files):
-    entries = writer.root["/Names"]["/EmbeddedFiles"]["/Names"]
-    for name, content in files.items():
-        reference = entries[list(entries).index(name) + 1]["/EF"].raw_get("/F")
-        writer.mark_update(reference)
-        writer.objects[(0, reference.idnum)] = generic.StreamObject(stream_data=content)
 
 
 def swap_attachment(writer):
@@ -245,20 +224,6 @@ def test_the_wrong_keys(acceptance, passed, keys, choose, because):
     outcome = acceptance.verify(signed_unchecked(passed.unsigned, passed.boxes, by_role))
     assert (outcome.exit_code, outcome.trust) == (6, "not trusted")
     assert because in outcome.problems[0].text
-
-
-def rebuilt(report, changes, **in_manifest):
-    """The embedded files with some replaced, under a manifest that fits them."""
-    embedded = dict(open_document(report.unsigned).embedded) | changes
-    manifest = Manifest.model_validate_json(embedded.pop("manifest.json"))
-    in_manifest["files"] = manifest.files | facts_of(embedded) | in_manifest.get("files", {})
-    return embedded | {"manifest.json": manifest.model_copy(update=in_manifest).to_json()}
-
-
-def forged(acceptance, shown, embedded):
-    """One report's pages around other embedded files, signed by everyone."""
-    content = updated(shown.unsigned, lambda writer: replace_attachments(writer, embedded))
-    return signed_unchecked(content, shown.boxes, acceptance.keys)
 
 
 def test_pages_of_one_verdict_around_the_data_of_another(acceptance, passed, failed):

@@ -128,6 +128,11 @@ def test_a_refusal_after_the_figures_still_counts(log):
     assert run(log, "d2") == (2, ("FAIL",))
 
 
+def test_the_log_is_a_file(tmp_path):
+    with pytest.raises(Refusal, match="Name a file"):
+        run(tmp_path, "d1")
+
+
 def start(log, seconds):
     return subprocess.Popen([sys.executable, "-c", ANOTHER_PROCESS, log, seconds], stdout=subprocess.PIPE, text=True)
 

@@ -119,6 +119,8 @@ def _refuse_beyond_limit(attempt: Attempt, protocol: Protocol, log: Path) -> Non
 @contextmanager
 def _locked(path: Path) -> Iterator[FileIO]:
     """Runs that share a log take turns, so each knows the verdicts before it. A kill frees the lock."""
+    if path.exists() and not path.is_file():
+        raise Refusal(f"{path}: this is a folder or a device. Name a file for the log, such as attempts.log.")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         file = FileIO(path, "a+")

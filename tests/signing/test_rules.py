@@ -1,0 +1,193 @@
+"""One case for each rule that another would otherwise cover up. No pages are compared here."""
+
+import json
+import re
+from datetime import UTC, datetime, timedelta
+from types import SimpleNamespace
+
+import pytest
+from pyhanko.pdf_utils import generic
+from pyhanko.pdf_utils.generic import ArrayObject, NameObject, NumberObject, TextStringObject
+from signing.ceremony import Acceptance, signed_unchecked, updated
+from signing.forging import dictionary, first_page, form_field, rebuilt, replace_attachments
+
+from passline.api.agreeing import agree
+from passline.api.running import run
+from passline.base.errors import Refusal
+from passline.report.manifest import Manifest, facts_of
+from passline.signing import structure, writing
+from passline.signing.certificates import Certificate
+from passline.signing.damage import Altered
+from passline.signing.documents import open_document
+from passline.signing.proposal import refuse_unless_entitled, statement_for
+from passline.signing.signers import missing_signatures
+
+OTHER = "sha256:" + "0" * 64
+
+
+def assert_altered(content, because):
+    with pytest.raises(Altered, match=because):
+        open_document(content)
+
+
+def holding(content, files):
+    return updated(content, lambda writer: replace_attachments(writer, files))
+
+
+def test_a_byte_changed_where_no_parser_looks(passed):
+    at = passed.signed.index(b"\n%") + 2
+    assert_altered(passed.signed[:at] + b"x" + passed.signed[at + 1 :], "signature for supplier does not fit")
+
+
+def test_a_revision_between_the_signatures_that_changes_nothing(passed, keys):
+    between = updated(passed.half_signed, lambda writer: writer.update_root())
+    assert_altered(signed_unchecked(between, passed.boxes, {"oem": keys.oem}), "between the signatures")
+
+
+def test_an_embedded_file_that_the_manifest_does_not_cover(passed):
+    run_record = (passed.folder / "run.json").read_bytes()
+    assert_altered(holding(passed.unsigned, {"run.json": run_record + b" "}), "do not match the manifest: run.json")
+
+
+@pytest.mark.parametrize(
+    ("change", "in_manifest", "because"),
+    [
+        (lambda own: own.update(protocol_digest=OTHER), {}, "another protocol"),
+        (lambda own: None, {"test_set_digest": OTHER}, "another test set than the results"),
+        (lambda own: own["test_set"].update(digest=OTHER), {"test_set_digest": OTHER}, "than the agreed one"),
+        (lambda own: own.update(build=None), {}, "no build record"),
+    ],
+)
+def test_results_from_other_terms(passed, change, in_manifest, because):
+    change(results := json.loads((passed.folder / "results.json").read_bytes()))
+    embedded = rebuilt(passed, {"results.json": json.dumps(results).encode()}, **in_manifest)
+    assert_altered(holding(passed.unsigned, embedded), because)
+
+
+def test_a_report_in_the_place_of_the_agreement(passed):
+    assert_altered(holding(passed.unsigned, rebuilt(passed, {"agreement.pdf": passed.signed})), "not an agreement")
+
+
+@pytest.mark.parametrize(
+    ("added", "in_manifest", "because"),
+    [(b"draft: true\n", {}, "is a draft"), (b"", {"test_set_digest": OTHER}, "another test set than the protocol")],
+)
+def test_an_agreement_that_agree_would_not_make(acceptance, added, in_manifest, because):
+    embedded = open_document(acceptance.unsigned_agreement).embedded
+    terms, manifest = {"protocol.yaml": embedded["protocol.yaml"] + added}, embedded["manifest.json"]
+    manifest = Manifest.model_validate_json(manifest)
+    manifest = manifest.model_copy(update={"files": manifest.files | facts_of(terms)} | in_manifest)
+    assert_altered(holding(acceptance.unsigned_agreement, terms | {"manifest.json": manifest.to_json()}), because)
+
+
+def test_limited_attempts_must_be_logged_and_within_the_limit(tmp_path, keys):
+    own = Acceptance(tmp_path, {"supplier": [keys.supplier]})
+    own.protocol.write_text(own.protocol.read_text().replace("unit: frame", "unit: frame, attempts: 1"))
+    agree(own.protocol, test_set=own.test_set, output=tmp_path / "unsigned.pdf")
+    agreement = signed_unchecked((tmp_path / "unsigned.pdf").read_bytes(), own.agreement_boxes, own.keys)
+    inputs = own.data("1.1") | {"build": tmp_path / "build-1.1.yaml", "output": tmp_path / "package"}
+    with pytest.raises(Refusal, match="Add --log"):
+        run(agreement, **inputs)
+    results = run(agreement, log=tmp_path / "attempts.log", **inputs).model_dump(mode="json")
+    report = SimpleNamespace(unsigned=(tmp_path / "package" / "report.pdf").read_bytes())
+    assert open_document(report.unsigned).results.attempt.number == 1
+    for attempt in (None, {"number": 2, "earlier": ["FAIL"]}):
+        embedded = rebuilt(report, {"results.json": json.dumps(results | {"attempt": attempt}).encode()})
+        assert_altered(holding(report.unsigned, embedded), "not logged as one of the agreed attempts")
+
+
+def attachment_entries(writer):
+    tree = writer.root["/Names"]["/EmbeddedFiles"]
+    writer.update_container(tree)
+    return tree["/Names"]
+
+
+def repeat_an_attachment(writer):
+    entries = attachment_entries(writer)
+    entries.extend([entries.raw_get(0), entries.raw_get(1)])
+
+
+def rename_an_attachment(writer):
+    description = attachment_entries(writer)[1]
+    description["/F"] = TextStringObject("other.txt")
+    writer.update_container(description)
+
+
+def associate_another_version(writer):
+    name, stream = TextStringObject("results.json"), writer.add_object(generic.StreamObject(stream_data=b"{}"))
+    writer.root["/AF"].append(writer.add_object(dictionary(F=name, UF=name, EF=dictionary(F=stream))))
+    writer.update_container(writer.root["/AF"])
+
+
+def miscount_the_pages(writer):
+    writer.root["/Pages"]["/Count"] = NumberObject(1)
+    writer.update_container(writer.root["/Pages"])
+
+
+def attach_to_a_page(writer):
+    page = first_page(writer).get_object()
+    page["/AF"] = ArrayObject()
+    writer.update_container(page)
+
+
+def hide_a_field(writer):
+    form_field(writer, 0)["/F"] = NumberObject(2)
+
+
+def make_a_text_field(writer):
+    form_field(writer, 0)["/FT"] = NameObject("/Tx")
+
+
+def add_a_loose_widget(writer):
+    writer.register_annotation(first_page(writer), writer.add_object(dictionary(Subtype=NameObject("/Widget"))))
+
+
+def give_a_bookmark_an_action(writer):
+    bookmark = writer.root["/Outlines"]["/First"]
+    bookmark["/A"] = dictionary(S=NameObject("/Named"))
+    writer.update_container(bookmark)
+
+
+@pytest.mark.parametrize(
+    ("change", "because"),
+    [
+        (repeat_an_attachment, "there twice"),
+        (rename_an_attachment, "under two names"),
+        (associate_another_version, "in two versions"),
+        (miscount_the_pages, "more or fewer pages"),
+        (attach_to_a_page, "not built as passline builds"),
+        (hide_a_field, "hidden"),
+        (make_a_text_field, "not one signature field"),
+        (add_a_loose_widget, "not the parties' signature fields"),
+        (give_a_bookmark_an_action, "an action"),
+    ],
+)
+def test_what_could_make_two_viewers_differ(passed, change, because):
+    with_fields = updated(passed.unsigned, lambda writer: writing.add_fields(writer, passed.boxes))
+    assert open_document(with_fields).boxes
+    assert_altered(updated(with_fields, change), because)
+
+
+@pytest.mark.parametrize("limit", ["MOST_PAGES", "LARGEST_ATTACHMENT_BYTES", "_MOST_STREAMS"])
+def test_limits_of_size(passed, monkeypatch, limit):
+    monkeypatch.setattr(structure, limit, 1)
+    assert_altered(passed.unsigned, "the limit")
+
+
+def test_a_trial_lacks_its_signatures_even_with_no_parties(acceptance, tmp_path):
+    terms = re.sub(rb"parties:\n(  .*\n)+", b"", acceptance.protocol.read_bytes())
+    run(terms, output=tmp_path / "trial", **acceptance.data("1.1"))
+    assert "trial" in next(missing_signatures(open_document((tmp_path / "trial" / "report.pdf").read_bytes())))
+
+
+@pytest.mark.parametrize("days", [-401, 401])
+def test_a_certificate_signs_only_while_it_is_valid(passed, keys, days):
+    certificate, then = Certificate.of(keys.oem.signer.signing_cert), datetime.now(UTC) + timedelta(days=days)
+    with pytest.raises(Refusal, match="valid only from"):
+        refuse_unless_entitled(open_document(passed.unsigned), "oem", certificate, then)
+
+
+@pytest.mark.parametrize("deviations", ["x" * 1001, "by day\u202e"])
+def test_deviations_are_short_plain_text(passed, deviations):
+    with pytest.raises(Refusal, match="plain text"):
+        statement_for(open_document(passed.unsigned).results, None, deviations)
