@@ -17,6 +17,7 @@ from passline.acceptance.series import thinned
 from passline.base.arrays import NO_ROW, Floats
 from passline.base.compiled import in_threads
 from passline.base.errors import counted
+from passline.matching.ordering import gather
 from passline.matching.outcomes import Outcomes, Status
 from passline.metrics.curves import Curve, curve_in_lane
 
@@ -135,7 +136,7 @@ def _cap_finding(
     bench: Bench, ranked: Ranked, name: str, curves: Sequence[Curve], points: Sequence[PointResult]
 ) -> list[Finding]:
     """The protocol's max_detections replaces the toolkit's cap; say so where that changes a figure."""
-    cap, frame = bench.study.toolkit.cap, bench.detections.frame[ranked.detections]
+    cap, frame = bench.study.toolkit.cap, gather(bench.detections.frame, ranked.detections)
     if cap is None or not frame.size or np.bincount(frame).max() <= cap:
         return []
     by_frame = np.argsort(frame, kind="stable")

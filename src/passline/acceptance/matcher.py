@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
+from typing import Any
 
 import numpy as np
 
@@ -10,9 +11,10 @@ from passline.acceptance.matching_rules import geometry_for, is_greedy
 from passline.acceptance.shard_views import crowds_reached, on_regions, qualifying, rows_of_pairs, with_turns
 from passline.acceptance.study import Study
 from passline.base.arrays import NO_ROW, Bits, Floats, Ints, Mask
+from passline.base.compiled import in_threads
 from passline.matching.candidates import Contest, Shard, find_candidates
 from passline.matching.greedy import Lanes, assign
-from passline.matching.ordering import settle_ties
+from passline.matching.ordering import gather, settle_ties
 from passline.matching.outcomes import Outcomes, outcomes_of
 from passline.protocol.classes import closeness
 from passline.tables.columns import Numbers
@@ -63,11 +65,13 @@ class Matcher:
     def ranked(self, thresholds: Sequence[float | None], set_aside: Mask) -> Iterator[Ranked]:
         """For each class, under a greedy toolkit. Detections in `set_aside` are never false positives."""
         matched = assign(self._ranking_shards, self._study.toolkit.greedy, self._study.rules.lanes(thresholds))
-        false = ~(matched.hit | matched.absorbed)
+        false = matched.hit | matched.absorbed
+        np.invert(false, out=false)
         if set_aside.any():
             false[set_aside[matched.detections]] = 0
+        columns: list[Any] = [matched.detections, matched.hit, false, matched.partner]
         for order in self._class_orders:
-            yield Ranked(matched.detections[order], matched.hit[order], false[order], matched.partner[order])
+            yield Ranked(*in_threads(partial(gather, rows=order), columns))
 
     def own_ap(
         self, category: int, threshold: float | None, objects: Mask, charged: Mask | bool, exclusion: Ints
