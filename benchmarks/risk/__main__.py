@@ -22,6 +22,7 @@ GROUPS = {
     "miss-rate": (rankings.miss_rates,),
     "solved": (thresholds.solved_thresholds,),
     "change": (changes.changes,),
+    "curve-change": (changes.changes_in_curves,),
     "limits": (
         ratios.proportions_past_their_limits,
         ratios.counts_past_their_limits,

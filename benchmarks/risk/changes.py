@@ -1,6 +1,7 @@
 """Scenarios for the paired bound on a change between two builds."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 from itertools import product
 
@@ -8,8 +9,12 @@ import numpy as np
 
 from passline.base.arrays import Floats
 from passline.metrics.bounds import Bounds
-from passline.metrics.paired import Tally, change_bounds
+from passline.metrics.integration import INTEGRATIONS
+from passline.metrics.miss_rate import log_average_miss_rate, miss_rate_bounds
+from passline.metrics.paired import UnitCounts, change_bounds
+from passline.metrics.resampling import average_precision_bounds
 
+from . import rankings
 from .cases import CLIP_COUNTS, RISK, Case, clip_rates, clip_sizes, generator, size_name
 
 POPULATION = 200_000
@@ -21,7 +26,9 @@ def _change(columns: Floats, burst: float | None, clips: int, random: np.random.
     if not old_total.any() or not new_total.any():
         return Bounds(None, None)
     units = np.arange(clips)
-    return change_bounds(Tally(units, old, old_total), Tally(units, new, new_total), RISK, burst is None, burst)
+    return change_bounds(
+        UnitCounts(units, old, old_total), UnitCounts(units, new, new_total), RISK, burst is None, burst
+    )
 
 
 def _cases(study: str, scenario: str, columns: list[np.ndarray], burst: float | None = None) -> Iterator[Case]:
@@ -54,3 +61,38 @@ def changes() -> Iterator[Case]:
         yield from _cases("change in precision", scenario, [hits, hits + false, later, later + false + more])
         burst = float(np.sort(more)[np.searchsorted(np.cumsum(np.sort(more)), 0.9 * more.sum())])
         yield from _cases("change in a count, right burst", scenario, [false, objects, false + more, objects], burst)
+
+
+def _change_in_curve(of: rankings.Population, method: str, clips: int, random: np.random.Generator) -> Bounds:
+    """The later build is the earlier one judged at IoU 0.55, so that it loses its loosest hits."""
+    builds = of.rankings(
+        random.integers(rankings.POPULATION, size=clips), random.normal(size=clips), random, (0.5, 0.55)
+    )
+    before, after = (
+        average_precision_bounds([[own]], INTEGRATIONS[method], RISK)
+        if method in INTEGRATIONS
+        else miss_rate_bounds(own, own.objects * rankings.FRAMES_AN_OBJECT, RISK)
+        for own in builds
+    )
+    return change_bounds(before.replicates, after.replicates, RISK, True)
+
+
+def changes_in_curves() -> Iterator[Case]:
+    for name in ("ordinary", "correlation 0.5", "scores say nothing"):
+        spread = rankings.population(rankings.DETECTORS[name])
+        is_lost = np.repeat(generator(name).random(rankings.POPULATION) < 0.05, np.diff(spread.starts))
+        whole = replace(spread, overlap=np.where(spread.overlap > 0, np.where(is_lost, 0.52, 0.9), 0))
+        for (loss, of), method in product(
+            (("spread", spread), ("in whole clips", whole)), (*INTEGRATIONS, "miss rate")
+        ):
+            frames = int(of.objects.sum()) * rankings.FRAMES_AN_OBJECT
+            before, after = (
+                curve.average_precision(INTEGRATIONS[method])
+                if method in INTEGRATIONS
+                else log_average_miss_rate(curve, frames)
+                for curve in map(of.true_curve, (0.5, 0.55))
+            )
+            study = "change in AP" if method in INTEGRATIONS else "change in miss rate"
+            for clips in (20, 100, 500):
+                scenario = f"{clips} clips, {name}, losses {loss}, {method}"
+                yield Case(study, scenario, after - before, partial(_change_in_curve, of, method, clips), 30)

@@ -8,7 +8,7 @@ import pytest
 from support import A, B, cells, clause, coco, command, detection, label, protocol, refused, run
 
 from passline import api
-from passline.metrics.paired import Tally, change_bounds
+from passline.metrics.paired import UnitCounts, change_bounds
 
 FRAMES = 400
 LABELS = coco(FRAMES, [label(frame) for frame in range(1, FRAMES + 1)])
@@ -115,10 +115,10 @@ def test_without_its_baseline_a_drop_clause_cannot_pass(package):
 @pytest.mark.parametrize("whole_clips", [False, True])
 def test_a_drop_at_the_limit_seldom_passes(whole_clips):
     chance, units, passes = np.random.default_rng(5), np.arange(100), 0
-    before = Tally(units, np.full(100, 30), np.full(100, 30.0))
+    before = UnitCounts(units, np.full(100, 30), np.full(100, 30.0))
     for _ in range(300):
         lost = 30 * chance.binomial(1, 0.03, 100) if whole_clips else chance.binomial(30, 0.03, 100)
-        passes += change_bounds(before, Tally(units, 30 - lost, before.totals), 0.05, is_share=True).lower >= -0.03
+        passes += change_bounds(before, UnitCounts(units, 30 - lost, before.totals), 0.05, is_share=True).lower >= -0.03
     assert passes <= 300 * 0.05 + 2 * (300 * 0.05 * 0.95) ** 0.5
 
 
@@ -127,7 +127,7 @@ def test_the_order_of_units_changes_no_bound():
     totals = chance.integers(5, 30, 50)
     old, new, order = chance.binomial(totals, 0.9), chance.binomial(totals, 0.8), chance.permutation(50)
     bounds = [
-        change_bounds(*(Tally(np.arange(50), own[rows], 1.0 * totals[rows]) for own in (old, new)), 0.05, True)
+        change_bounds(*(UnitCounts(np.arange(50), own[rows], 1.0 * totals[rows]) for own in (old, new)), 0.05, True)
         for rows in (np.arange(50), order)
     ]
     assert bounds[0] == bounds[1]
@@ -186,3 +186,22 @@ def test_a_strong_run_against_a_weak_one_on_real_data(shared_data, tmp_path):
         for path in (tmp_path / name / "results.json" for name in ("predictions", "predictions_weak"))
     ]
     assert comparison.objects.missed_in_all - comparison.objects.found_in_all == hits[0] - hits[1] > 0
+
+
+@pytest.mark.parametrize(("lost", "verdict"), [(0, "PASS"), (60, "FAIL")])
+def test_a_drop_in_ap_is_paired_too(package, lost, verdict):
+    before = package("a", finding(range(1, 301)))
+    separate = json.loads((before / "results.json").read_text())["clauses"][2]["cells"][0]
+    assert separate["upper"] - separate["lower"] > 0.05
+    rules = protocol(clause("ap", drop=True, at_most="5%"), rule="confidence-bound")
+    assert run(rules, LABELS, finding(range(1 + lost, 301)), baseline=before).verdict == verdict
+
+
+def test_tallies_cannot_be_swapped_along_with_the_manifest(package):
+    before, other = package("a", finding(range(1, 301))), package("b", finding(range(2, 302)))
+    manifest, swapped = (json.loads((own / "manifest.json").read_text()) for own in (before, other))
+    manifest["files"]["tallies.parquet"] = swapped["files"]["tallies.parquet"]
+    (before / "manifest.json").write_text(json.dumps(manifest))
+    (before / "tallies.parquet").write_bytes((other / "tallies.parquet").read_bytes())
+    with refused("does not belong to results.json"):
+        api.compare(before, other)

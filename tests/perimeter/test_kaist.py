@@ -36,7 +36,7 @@ clauses:
 """
 
 
-def run_kaist(folder, detector, table, frames=2252):
+def run_kaist(folder, detector, table, frames=2252, rules=PROTOCOL, **options):
     labels = json.loads((folder / "KAIST_annotation.json").read_text())
     labels["images"] = [own for own in labels["images"] if own["id"] < frames]
     labels["annotations"] = [own for own in labels["annotations"] if own["image_id"] < frames]
@@ -47,7 +47,7 @@ def run_kaist(folder, detector, table, frames=2252):
     ]
     shifts = (f"{frame},{'day' if frame < FIRST_NIGHT_FRAME else 'night'}\n" for frame in range(frames))
     table.write_text("frame,shift\n" + "".join(shifts))
-    return api.run(PROTOCOL, test_set=labels, detections=detections, frames=table)
+    return api.run(rules, test_set=labels, detections=detections, frames=table, **options)
 
 
 @pytest.mark.parametrize(("detector", "published"), [("MLPD", [7.58, 7.95, 6.95]), ("MBNet", [8.13, 8.28, 7.86])])
@@ -67,3 +67,16 @@ def test_without_the_night_the_same_protocol_cannot_pass(shared_data, tmp_path):
     results = run_kaist(shared_data / "kaist", "MLPD", tmp_path / "frames.csv", FIRST_NIGHT_FRAME)
     assert [cell.verdict for clause in results.clauses for cell in clause.cells] == ["PASS", "PASS", "INCONCLUSIVE"]
     assert results.verdict == "INCONCLUSIVE"
+
+
+def test_the_two_published_detectors_compare(shared_data, tmp_path):
+    rules = PROTOCOL + b"  found: {verifies: R1, metric: recall, class: person, at: gate, at_least: 80%}\n"
+    rules += b"operating_points: {gate: {false_positives_per_frame: 0.1}}\n"
+    for name in ("MLPD", "MBNet"):
+        run_kaist(shared_data / "kaist", name, tmp_path / "frames.csv", rules=rules, output=tmp_path / name)
+    comparison = api.compare(tmp_path / "MLPD", tmp_path / "MBNet")
+    assert [100 * own.change for own in comparison.cells[:3]] == pytest.approx([0.55, 0.33, 0.91], abs=0.011)
+    assert all(own.lower < own.change < own.upper for own in comparison.cells)
+    assert comparison.cells[0].direction == "within chance"
+    objects = comparison.objects
+    assert objects.found_in_all - objects.missed_in_all == round(comparison.cells[3].change * 1455)

@@ -52,6 +52,12 @@ class Baseline:
         )
 
 
+def tallies_digest(tallies: Mapping[str, Tally]) -> str:
+    """Over content. `results.json` carries it, so a pinned baseline pins its tallies too."""
+    columns = ((measure, column) for measure in sorted(tallies) for column in vars(tallies[measure]).values())
+    return digests.of_bytes(b"".join(measure.encode() + own.astype("<f8").tobytes() for measure, own in columns))
+
+
 def own_value(cell: Cell) -> Fraction | None:
     """The metric itself, also where the cell is about its drop."""
     value = cell.compared[1] if cell.compared else cell.value

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from passline.acceptance import findings
 from passline.acceptance.accounting import detection_facts, reconcile, set_facts
+from passline.acceptance.baseline import tallies_digest
 from passline.acceptance.class_figures import class_figures
 from passline.acceptance.clauses import judge_clause
 from passline.acceptance.coverage import measure_coverage, uncovered
@@ -78,6 +79,7 @@ def evaluate(protocol: Protocol, evidence: Evidence, provenance: Provenance) -> 
         verdict=combine((clause.verdict for clause in clauses if not clause.informative), blocked=bool(blockers)),
         trial=provenance.agreement_id is None,
         protocol_digest=provenance.protocol_digest,
+        tallies_digest=tallies_digest(tallies),
         agreement_id=provenance.agreement_id,
         attempt=provenance.attempt,
         risk=protocol.decision.risk,

@@ -338,6 +338,8 @@ class Results(Record):
     trial: bool
     """Run from a YAML file, not from a signed agreement."""
     protocol_digest: str
+    tallies_digest: str | None = None
+    """Of the content of `tallies.parquet`, which a later run is paired with."""
     agreement_id: str | None = None
     attempt: Attempt | None = None
     """None where no log was kept."""

@@ -37,6 +37,8 @@ class CellChange(Record):
 class ObjectChange(Record):
     point: str
     frame: str
+    row: int
+    """As in outcomes.parquet."""
     label_id: str | None
     name: str
     cause: str | None
@@ -97,7 +99,7 @@ def changed_objects(before: Arrow, after: Arrow) -> Arrow:
     return pa.table(
         {
             "change": pc.if_else(is_missed, "newly missed", "newly found"),
-            **{name: both[name] for name in ("point", "frame", "label_id", "class")},
+            **{name: both[name] for name in ("point", "frame", "row", "label_id", "class")},
             "cause": pc.if_else(is_missed, both["cause"], both["cause_before"]),
         }
     )
@@ -121,7 +123,9 @@ def _labels(outcomes: Arrow) -> Arrow:
 
 def _listed(changed: Arrow) -> Iterator[ObjectChange]:
     for row in changed.to_pylist():
-        yield ObjectChange(name=row["class"], **{key: row[key] for key in ("point", "frame", "label_id", "cause")})
+        yield ObjectChange(
+            name=row["class"], **{key: row[key] for key in ("point", "frame", "row", "label_id", "cause")}
+        )
 
 
 def _by_measure(results: Results) -> dict[str, tuple[ClauseResult, Cell]]:

@@ -1,23 +1,22 @@
 """`compare`: what changed between two packages. Also how a package keeps what a later comparison needs."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from pathlib import Path
 
-import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 import pyarrow.parquet as pq
 from pydantic import ValidationError
 
-from passline.acceptance.baseline import Baseline, require_comparable
+from passline.acceptance.baseline import Baseline, require_comparable, tallies_digest
 from passline.acceptance.consistency import read_protocol
 from passline.acceptance.results import Results
 from passline.analysis.comparison import Comparison, changed_objects, compare_runs, object_changes
 from passline.api.inputs import PathLike
 from passline.base import digests
 from passline.base.errors import Refusal, refusing_os_errors
-from passline.metrics.paired import Tally
+from passline.metrics.bounds import Replicates
+from passline.metrics.paired import Tally, UnitCounts
 from passline.report.manifest import Manifest
 from passline.tables.columns import Arrow
 
@@ -66,41 +65,36 @@ def open_package(path: Path) -> Package:
         manifest = Manifest.model_validate_json((folder / "manifest.json").read_bytes())
         results = Results.model_validate_json(read("results.json"))
         tallies = _read_tallies(read(TALLIES))
-    except (ValidationError, pa.ArrowException, KeyError):
+    except (ValidationError, pa.ArrowException, KeyError, AttributeError):
         raise Refusal(f"{folder}: this package is damaged, or a later passline wrote it. Get it again.") from None
-    for cell in (cell for clause in results.clauses for cell in clause.cells):
-        if (
-            cell.ratio
-            and (own := tallies.get(str(cell.measure)))
-            and (own.counts.sum(), own.totals.sum()) != cell.ratio
-        ):
-            raise Refusal(f"{folder / TALLIES}: this does not add up to results.json. Get the package again.")
+    if tallies_digest(tallies) != results.tallies_digest:
+        raise Refusal(f"{folder / TALLIES}: this does not belong to results.json. Get the package again.")
     protocol = read_protocol(read("protocol.yaml"), str(folder / "protocol.yaml"))
     return Package(Baseline(protocol, results, tallies), read(OUTCOMES) if OUTCOMES in manifest.files else None)
 
 
 def tallies_file(tallies: Mapping[str, Tally]) -> bytes:
-    sizes = [own.units.size for own in tallies.values()]
+    """A row for each measure, with a list in each column that its kind has."""
+    kinds = {"units": pa.int64(), "counts": pa.int64(), **dict.fromkeys(("totals", "lowered", "raised"), pa.float64())}
     columns = {
-        "measure": pa.DictionaryArray.from_arrays(
-            np.repeat(np.arange(len(sizes), dtype=np.int32), sizes), pa.array(list(tallies), pa.string())
-        ),
-        "unit": np.concatenate([np.empty(0, np.int64), *(own.units for own in tallies.values())]),
-        "count": np.concatenate([np.empty(0, np.int64), *(own.counts for own in tallies.values())]),
-        "total": np.concatenate([np.empty(0), *(own.totals for own in tallies.values())]),
+        name: pa.array([vars(own).get(name) for own in tallies.values()], pa.large_list(kind))
+        for name, kind in kinds.items()
     }
     sink = pa.BufferOutputStream()
-    encodings = {"use_dictionary": ["measure", "count", "total"], "column_encoding": {"unit": "DELTA_BINARY_PACKED"}}
-    pq.write_table(pa.table(columns), sink, compression="zstd", **encodings)
+    encodings = {"use_dictionary": False, "column_encoding": {"units.list.element": "DELTA_BINARY_PACKED"}}
+    pq.write_table(
+        pa.table({"measure": pa.array(tallies, pa.string()), **columns}), sink, compression="zstd", **encodings
+    )
     return bytes(sink.getvalue())
 
 
 def _read_tallies(content: bytes) -> dict[str, Tally]:
     table = pq.ParquetFile(pa.BufferReader(content)).read()
-    runs = pc.run_end_encode(table["measure"].cast(pa.string()).combine_chunks())
-    ends = runs.run_ends.to_numpy()[:-1]
-    parts = (np.split(table[name].to_numpy(), ends) for name in ("unit", "count", "total"))
-    return {measure: Tally(*columns) for measure, *columns in zip(runs.values.to_pylist(), *parts, strict=False)}
+    tallies: dict[str, Tally] = {}
+    for row, measure in enumerate(table["measure"].to_pylist()):
+        kind = UnitCounts if table["units"][row].is_valid else Replicates
+        tallies[measure] = kind(*(table[own.name][row].values.to_numpy() for own in fields(kind)))
+    return tallies
 
 
 def _label_outcomes(content: bytes) -> Arrow:

@@ -5,7 +5,7 @@ planner take many bounds at once from the same formula. docs/statistics.md has t
 """
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import TypeAlias
 
 import numpy as np
@@ -49,12 +49,22 @@ _STEPS = 1e9
 """Bounds are whole numbers of billionths."""
 
 
+@dataclass(frozen=True, eq=False)
+class Replicates:
+    """A figure under each reweighting of the units, with every allowance made one way and the other."""
+
+    lowered: Floats
+    raised: Floats
+
+
 @dataclass(frozen=True)
 class Bounds:
     lower: float | None
     upper: float | None
     reason: str | None = None
     """Why a side is None, as a plain sentence."""
+    replicates: Replicates | None = field(default=None, compare=False, repr=False)
+    """Those that resampled bounds are quantiles of."""
 
 
 def round_down(value: Values) -> Floats:

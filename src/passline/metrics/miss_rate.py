@@ -35,7 +35,7 @@ def miss_rate_bounds(ranking: Ranking, frames: Ints, risk: float) -> Bounds:
         return Bounds(None, None, "A miss rate needs objects and frames.")
     if risk < SMALLEST_RISK:
         return TOO_CONFIDENT
-    groups = reweighting.group_units([ranking], frames)
+    groups = reweighting.group_units(frames.size)
     in_groups = reweighting.grouped(ranking, groups, _MOST_POINTS)
     group_frames, unseen_frames = groups.totals(frames), imaginary_size(frames)
 
@@ -52,7 +52,7 @@ def miss_rate_bounds(ranking: Ranking, frames: Ints, risk: float) -> Bounds:
 
     tail = risk * _TAIL_SHARE
     lowered, raised = reweighting.replicated(averages, groups, tail)
-    return reweighting.share_bounds(*reweighting.tail_quantiles(lowered, raised, tail))
+    return reweighting.share_bounds(lowered, raised, tail)
 
 
 def _geometric_mean(rates: Floats) -> Floats:

@@ -1,4 +1,4 @@
-"""Bounds on how much a ratio changed between two builds that were tested on the same independent units.
+"""Bounds on how much a figure changed between two builds that were tested on the same independent units.
 
 Each replicate gives a unit one weight for both builds, so what they have in common cancels. As in the other bounds, one
 imaginary unit stands for those that the set may lack: for the upper bound it rose as far as it can, for the lower it
@@ -6,11 +6,12 @@ fell as far.
 """
 
 from dataclasses import dataclass
+from typing import TypeAlias
 
 import numpy as np
 
 from passline.base.arrays import Floats, Ints
-from passline.metrics.bounds import Bounds, imaginary_size, round_down, round_up
+from passline.metrics.bounds import Bounds, Replicates, imaginary_size, round_down, round_up
 from passline.metrics.reweighting import (
     SMALLEST_RISK,
     TOO_CONFIDENT,
@@ -23,7 +24,7 @@ from passline.metrics.reweighting import (
 
 
 @dataclass(frozen=True)
-class Tally:
+class UnitCounts:
     """One entry for each independent unit that adds to a ratio."""
 
     units: Ints
@@ -32,8 +33,25 @@ class Tally:
     totals: Floats
 
 
+Tally: TypeAlias = UnitCounts | Replicates
+"""What is kept of a figure so that it can be paired later."""
+
+
 def change_bounds(before: Tally, after: Tally, risk: float, is_share: bool, burst: float | None = None) -> Bounds:
     """On `after` minus `before`. A count, which is no share, needs `burst`: the most that one unit could add."""
+    if isinstance(before, UnitCounts) and isinstance(after, UnitCounts):
+        return _change_in_ratio(before, after, risk, is_share, burst)
+    if isinstance(before, Replicates) and isinstance(after, Replicates) and before.raised.size == after.raised.size:
+        # Half the risk, as the skewed miss rate needs.
+        return _outward(*tail_quantiles(after.lowered - before.raised, after.raised - before.lowered, risk / 2))
+    return Bounds(None, None, "The two runs were resampled for different confidence levels, and cannot be paired.")
+
+
+def _outward(lower: float, upper: float) -> Bounds:
+    return Bounds(float(round_down(lower)), float(round_up(upper)))
+
+
+def _change_in_ratio(before: UnitCounts, after: UnitCounts, risk: float, is_share: bool, burst: float | None) -> Bounds:
     if risk < SMALLEST_RISK:
         return TOO_CONFIDENT
     if not is_share and burst is None:
@@ -58,5 +76,4 @@ def change_bounds(before: Tally, after: Tally, risk: float, is_share: bool, burs
         return np.array([new / new_total - (old + extra) / old_total, (new + extra) / new_total - old / old_total])
 
     lowered, raised = replicated(changes, groups, risk)
-    lower, upper = tail_quantiles(lowered, raised, risk)
-    return Bounds(float(round_down(lower)), float(round_up(upper)))
+    return _outward(*tail_quantiles(lowered, raised, risk))

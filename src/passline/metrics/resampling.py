@@ -35,7 +35,7 @@ def average_precision_bounds(rankings: Sequence[Sequence[Ranking]], integration:
     """Bounds on the mean over classes (outer) and matching thresholds (inner). Every class must have objects."""
     if risk < SMALLEST_RISK:
         return TOO_CONFIDENT
-    groups = group_units([ranking for of_class in rankings for ranking in of_class])
+    groups = group_units(rankings[0][0].objects.size)
     classes = [[grouped(ranking, groups, _MOST_POINTS) for ranking in of_class] for of_class in rankings]
 
     def mean_areas(weights: Weights, imaginary: Floats) -> Floats:
@@ -53,7 +53,7 @@ def average_precision_bounds(rankings: Sequence[Sequence[Ranking]], integration:
     # closer than a step, so are its jumps. A mean over curves shrinks their noise but not their jumps, hence the root.
     step = integration.levels[1] - integration.levels[0] if integration.levels.size else 0.0
     margin = min(step, (upper - lower) * math.sqrt(sum(map(len, classes)))) / 2
-    return share_bounds(lower - bias - margin, upper + margin)
+    return share_bounds(lowered - bias - margin, raised + margin, risk)
 
 
 def _areas(ranking: GroupedRanking, integration: Integration, weights: Weights, imaginary: Floats) -> Floats:

@@ -5,7 +5,7 @@ come from numpy's frozen generator: no machine, thread count or numpy version ch
 """
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import TypeAlias
@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from passline.base.arrays import Floats, Ints, Mask
 from passline.base.compiled import in_threads, kernel
-from passline.metrics.bounds import Bounds, imaginary_size, round_down, round_up
+from passline.metrics.bounds import Bounds, Replicates, imaginary_size, round_down, round_up
 
 Weights: TypeAlias = NDArray[np.float32]
 """(groups, replicates)"""
@@ -54,14 +54,9 @@ class Groups:
         return np.bincount(self.of_unit, of_units, self.count).astype(np.float64)
 
 
-def group_units(rankings: Sequence[Ranking], frames: Ints | None = None) -> Groups:
-    """Units take their places by what they hold, so that renaming or reordering them changes no bound."""
-    units = rankings[0].objects.size
-    content = np.zeros(units) if frames is None else frames * math.pi
-    for number, ranking in enumerate(rankings):
-        content += np.bincount(ranking.unit, np.sqrt(np.arange(ranking.unit.size) + (number + 1) * math.e), units)
-        content += ranking.objects * math.sqrt(number + math.e / 2)
-    return groups_in_order(np.argsort(content, kind="stable"))
+def group_units(units: int) -> Groups:
+    """By number, so that every build on one test set has the same weights and their replicates can be paired."""
+    return groups_in_order(np.arange(units))
 
 
 def groups_in_order(order: Ints) -> Groups:
@@ -178,6 +173,7 @@ def tail_quantiles(lowered: Floats, raised: Floats, risk: float) -> tuple[float,
     return float(np.sort(lowered)[rank - 1]), float(np.sort(raised)[-rank])
 
 
-def share_bounds(lower: float, upper: float) -> Bounds:
+def share_bounds(lowered: Floats, raised: Floats, risk: float) -> Bounds:
     """For a figure that lies between 0 and 1."""
-    return Bounds(float(round_down(max(0.0, lower))), float(round_up(min(1.0, upper))))
+    replicates = Replicates(round_down(np.maximum(lowered, 0)), round_up(np.minimum(raised, 1)))
+    return Bounds(*tail_quantiles(replicates.lowered, replicates.raised, risk), replicates=replicates)

@@ -78,7 +78,7 @@ def overview(comparison: Comparison) -> Iterator[str]:
 
 
 def object_text(own: ObjectChange) -> str:
-    label = f" {own.label_id}" if own.label_id else ""
+    label = f" {own.label_id}" if own.label_id else f" (row {own.row})"
     return f"{own.name}{label} in frame {own.frame}, at '{own.point}'" + (f" ({own.cause})" if own.cause else "")
 
 

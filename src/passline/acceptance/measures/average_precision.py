@@ -48,7 +48,7 @@ def _estimate(question: Question) -> Estimate:
             bounds = average_precision_bounds(rankings, integration, question.risk)
     else:
         values = [_matched_anew(own, at) or 0.0 for own in each_class for at in thresholds]
-    return Estimate(value=math.fsum(values) / len(values), bounds=bounds, counts=counts)
+    return Estimate(value=math.fsum(values) / len(values), bounds=bounds, counts=counts, tally=bounds.replicates)
 
 
 def _matched_anew(question: Question, threshold: float | None) -> float | None:

@@ -17,7 +17,7 @@ from passline.base.arrays import NO_ROW, Floats, Ints
 from passline.base.errors import Refusal
 from passline.matching.outcomes import Outcomes
 from passline.metrics.bounds import Bounds, count_bounds, proportion_bounds
-from passline.metrics.paired import Tally
+from passline.metrics.paired import Tally, UnitCounts
 from passline.metrics.sample_size import units_to_settle_count, units_to_settle_proportion
 from passline.protocol.schema import Clause, Protocol
 
@@ -162,7 +162,7 @@ def proportion(successes: Ints, trials: Ints, risk: float, counts: Mapping[str, 
         counts={**counts, "units": used.size},
         size=ratio[1],
         ratio=ratio,
-        tally=Tally(used, successes, trials.astype(np.float64)),
+        tally=UnitCounts(used, successes, trials.astype(np.float64)),
         units_to_settle=lambda limit: units_to_settle_proportion(successes, trials, limit, risk),
     )
 
@@ -181,7 +181,7 @@ def count_rate(
         counts={**counts, "units": int(np.count_nonzero(sizes))},
         size=float(sizes.sum()),
         ratio=ratio,
-        tally=Tally(used, events, sizes),
+        tally=UnitCounts(used, events, sizes),
         units_to_settle=lambda limit: units_to_settle_count(events, sizes, burst, limit, risk),
     )
 

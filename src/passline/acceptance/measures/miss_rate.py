@@ -23,9 +23,11 @@ def _estimate(question: Question) -> Estimate:
     # One point for each count of false positives: the lowest miss rate reached with it.
     last = np.flatnonzero(np.append(np.diff(false) > 0, True))
     missed = 1 - np.minimum(last + 1, curve.false_before.size) / objects
+    bounds = miss_rate_bounds(ranking, question.by_unit(question.units(frames)), question.risk)
     return Estimate(
         value=log_average_miss_rate(curve, len(frames)),
-        bounds=miss_rate_bounds(ranking, question.by_unit(question.units(frames)), question.risk),
+        bounds=bounds,
+        tally=bounds.replicates,
         counts=counts,
         curve=thinned(false[last] / len(frames), missed, logarithmic=True),
     )
