@@ -1,4 +1,4 @@
-"""Whether labels and detections belong together. A shifted id or another box layout looks like a very bad detector."""
+"""Whether labels and detections belong together. A shifted id, layout or axis looks like a very bad detector."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -6,11 +6,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from passline.acceptance.results import Finding
-from passline.base.arrays import NO_ROW, Ints, Mask
+from passline.base.arrays import NO_ROW, Floats, Ints, Mask
 from passline.base.errors import Refusal
 from passline.geometry.rectangles import IOU
 from passline.matching.candidates import Contest, find_candidates
 from passline.tables.building import ReadDetections
+from passline.tables.cuboids import poses_of, seen_from, turned
 from passline.tables.model import Detections, Labels
 from passline.tables.records import LARGEST_RELATIVE, LAYOUTS, Layout, Reading, image_sizes, option, to_corner_and_size
 
@@ -21,6 +22,13 @@ _CLEARLY_MORE = 0.3
 _MOST = 0.5
 _FEWEST_TO_TELL = 20
 _SWAPS = 4
+_NEAR_M = 2.0
+_OTHER_AXES = {
+    "x to the right and y forward": ((1, 1), (0, -1)),
+    "y to the right": ((0, 1), (1, -1)),
+    "a camera's axes, x to the right and z forward": ((2, 1), (0, -1)),
+}
+"""Which of the file's coordinates, and with which sign, would be forward and left."""
 
 
 @dataclass(frozen=True)
@@ -38,10 +46,16 @@ def check_fit(labels: Labels, detections: Detections, layout: Layout = "xywh") -
 
     `layout` is the one in which the detections were read. A finding never turns a FAIL into anything else.
     """
-    if not len(detections) or not len(labels.objects) or np.isnan(detections.box[0, 0]):
-        return []
-    sample, rows, chosen = _sample(labels, detections)
-    if not sample.object_frame.size or np.isnan(sample.object_box).any():
+    for true, found in ((labels.objects.box, detections.box), (labels.objects.cuboid, detections.cuboid)):
+        if true is not None and found is not None and (doubts := _fit(labels, detections, true, found, layout)):
+            return doubts
+    return []
+
+
+def _fit(labels: Labels, detections: Detections, true: Floats, boxes: Floats, layout: Layout) -> list[Finding]:
+    """For one kind of box, 2D or 3D. A row of NaN has none of that kind, and takes no part."""
+    sample, rows, chosen = _sample(labels, detections, true, boxes)
+    if not sample.object_frame.size or not (rows.size or np.isfinite(boxes[:, 0]).any()):
         return []
     own = _only(sample, chosen[sample.detection_frame])
     surest = _surest(own)
@@ -63,7 +77,7 @@ def check_fit(labels: Labels, detections: Detections, layout: Layout = "xywh") -
             stand = "" if is_enough else " If not, declare the present reading with the same option."
             raise Refusal(f"{detections.source}: {text} If so, add {declare}.{stand}")
         return [Finding(code="files-do-not-fit", text=text)]
-    can_tell = min(sample.object_frame.size, len(detections)) >= _FEWEST_TO_TELL
+    can_tell = min(sample.object_frame.size, int(np.isfinite(boxes[:, 0]).sum())) >= _FEWEST_TO_TELL
     return _no_better_than_luck(own, surest) if can_tell else []
 
 
@@ -90,33 +104,35 @@ def _no_better_than_luck(own: Contest, surest: Contest) -> list[Finding]:
         text = (
             f"Of the {possible:,} surest detections in a sample, {found:,} match a label, and {luck:,.0f} would if the "
             "frames were shuffled. These detections may come from other images than the test set's, such as another "
-            "split."
+            f"split{', or their 3D boxes may be in another coordinate frame' * _is_spatial(own)}."
         )
     return [Finding(code="files-do-not-fit", text=text)]
 
 
-def _sample(labels: Labels, detections: Detections) -> tuple[Contest, Ints, Mask]:
+def _sample(labels: Labels, detections: Detections, true: Floats, boxes: Floats) -> tuple[Contest, Ints, Mask]:
     """Evenly spaced frames that have labels, with the detections in them and in their neighbours.
 
     Also gives those detections' rows, and which frames were chosen.
     """
     objects = labels.objects
-    labelled = np.flatnonzero(np.bincount(objects.frame))
-    step = max(1, labelled.size // _FRAMES_SAMPLED, len(objects) // _OBJECTS_SAMPLED)
+    usable = ~objects.crowd & ~np.isnan(true[:, 0])
+    labelled = np.flatnonzero(np.bincount(objects.frame[usable]))
+    step = max(1, labelled.size // _FRAMES_SAMPLED, int(usable.sum()) // _OBJECTS_SAMPLED)
     chosen = np.zeros(len(labels.frames) + 2, bool)
     chosen[labelled[::step]] = True
-    own = np.flatnonzero(chosen[objects.frame] & ~objects.crowd)
+    own = np.flatnonzero(chosen[objects.frame] & usable)
     rows = np.flatnonzero((chosen | np.roll(chosen, 1) | np.roll(chosen, -1))[detections.frame])
+    rows = rows[~np.isnan(boxes[rows, 0])]
     sample = Contest(
         frames=len(labels.frames),
         classes=len(detections.classes),
         object_frame=objects.frame[own],
         object_class=objects.category[own],
-        object_box=objects.box[own],
+        object_box=true[own],
         is_region=np.zeros(own.size, bool),
         detection_frame=detections.frame[rows],
         detection_class=detections.category[rows],
-        detection_box=detections.box[rows],
+        detection_box=boxes[rows],
         score=detections.score[rows],
     )
     return sample, rows, np.bincount(sample.object_frame, minlength=sample.frames) > 0
@@ -141,15 +157,27 @@ def _surest(sample: Contest) -> Contest:
 
 
 def _matched(sample: Contest) -> int:
-    """Objects that some detection of their class overlaps by half."""
-    return sum(np.unique(shard.label).size for shard in find_candidates(sample, IOU, 0.5, True))
+    """Objects that some detection of their class overlaps by half or, in 3D, stands near."""
+    measure, lowest = IOU, 0.5
+    if _is_spatial(sample):
+        from passline.geometry.cuboids import centre_distance
+
+        measure, lowest = centre_distance(_NEAR_M), -_NEAR_M
+    return sum(np.unique(shard.label).size for shard in find_candidates(sample, measure, lowest, True))
+
+
+def _is_spatial(sample: Contest) -> bool:
+    return bool(sample.object_box.shape[1] > 4)
 
 
 def _alternatives(
     sample: Contest, rows: Ints, labels: Labels, detections: Detections, layout: Layout
 ) -> Iterator[_Alternative]:
-    yield from _other_boxes(sample, labels, layout)
     read = detections if isinstance(detections, ReadDetections) else None
+    if _is_spatial(sample):
+        yield from _other_cuboids(sample, labels, read.reading if read else Reading())
+    else:
+        yield from _other_boxes(sample, labels, layout)
     for shift, way in ((1, "next"), (-1, "previous")):
         frame = np.clip(sample.detection_frame + shift, 0, sample.frames - 1)
         options: dict[str, object] = {}
@@ -166,6 +194,24 @@ def _alternatives(
             classes = np.where((at >= 0) & (at < ids.size), numbering.places[at % ids.size], NO_ROW).astype(np.int32)
             condition = f"the classes were numbered in order from {first}"
             yield _Alternative(replace(sample, detection_class=classes), condition, {"first_class_id": first})
+
+
+def _other_cuboids(sample: Contest, labels: Labels, reading: Reading) -> Iterator[_Alternative]:
+    cuboids, pose = sample.detection_box, poses_of(labels.frames, sample.detection_frame)
+
+    def at(x: Floats, y: Floats) -> Contest:
+        return replace(sample, detection_box=np.column_stack([x, y, cuboids[:, 2:]]))
+
+    for words, axes in _OTHER_AXES.items():
+        moved = at(*(sign * cuboids[:, axis] for axis, sign in axes))
+        yield _Alternative(moved, f"the 3D boxes had {words} (passline needs x forward and y left)", {})
+    if not np.isnan(pose).any():
+        seen = replace(sample, detection_box=seen_from(pose, cuboids))
+        yield _Alternative(seen, "the 3D boxes were in world coordinates", {"cuboid_frame": "world"})
+        x, y = turned(cuboids[:, 0], cuboids[:, 1], pose[:, 3])
+        # Only a table can be declared; a format that fixes world coordinates has to be written anew.
+        options: dict[str, object] = {"cuboid_frame": "vehicle"} if reading.cuboid_frame == "world" else {}
+        yield _Alternative(at(x + pose[:, 0], y + pose[:, 1]), "the 3D boxes were measured from the vehicle", options)
 
 
 def _other_boxes(sample: Contest, labels: Labels, layout: Layout) -> Iterator[_Alternative]:

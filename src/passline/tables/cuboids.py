@@ -28,11 +28,20 @@ def vehicle_cuboids(records: Records, frames: Frames, frame_rows: Ints) -> Float
             "the order of the values."
         )
     if records.cuboid_frame == "world":
-        pose = _poses(records, frames, frame_rows)
-        cuboid[:, :3] -= pose[:, :3]
-        cuboid[:, 0], cuboid[:, 1] = turned(cuboid[:, 0], cuboid[:, 1], -pose[:, 3])
-        cuboid[:, 6] -= pose[:, 3]
+        return seen_from(_known_poses(records, frames, frame_rows), cuboid)
     return cuboid
+
+
+def poses_of(frames: Frames, rows: Ints) -> Floats:
+    """(n, 4), as in `POSE`; NaN where the set does not say."""
+    columns = [frames.attributes.get(name) for name in POSE]
+    return np.column_stack([own.numbers()[rows] if own else np.full(rows.size, np.nan) for own in columns])
+
+
+def seen_from(pose: Floats, world: Floats) -> Floats:
+    """World cuboids, each in the frame of its own pose."""
+    x, y, z = (world[:, :3] - pose[:, :3]).T
+    return np.column_stack([*turned(x, y, -pose[:, 3]), z, world[:, 3:6], world[:, 6] - pose[:, 3]])
 
 
 def turned(x: Floats, y: Floats, angle: Floats) -> tuple[Floats, Floats]:
@@ -41,9 +50,8 @@ def turned(x: Floats, y: Floats, angle: Floats) -> tuple[Floats, Floats]:
     return cos * x - sin * y, sin * x + cos * y
 
 
-def _poses(records: Records, frames: Frames, rows: Ints) -> Floats:
-    columns = [frames.attributes.get(name) for name in POSE]
-    pose = np.column_stack([own.numbers()[rows] if own else np.full(rows.size, np.nan) for own in columns])
+def _known_poses(records: Records, frames: Frames, rows: Ints) -> Floats:
+    pose = poses_of(frames, rows)
     known = np.abs(pose) <= LARGEST_COORDINATE
     if (row := first_where(~known.all(axis=1))) is not None:
         raise Refusal(
