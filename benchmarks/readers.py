@@ -20,6 +20,7 @@ from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
+import openpyxl
 import pyarrow as pa
 import pyarrow.parquet
 
@@ -53,7 +54,7 @@ def make_frames(count: int) -> dict[str, list[tuple]]:
 
 
 def one_file(path: Path, content: Any) -> Path:
-    path.write_text(content if isinstance(content, str) else json.dumps(content))
+    path.write_text(content if isinstance(content, str) else json.dumps(content), encoding="utf-8")
     return path
 
 
@@ -96,6 +97,45 @@ def voc(name: str, boxes: list) -> str:
     )
     size = f"<size><width>{WIDTH}</width><height>{HEIGHT}</height></size>"
     return f"<annotation><filename>{name}.jpg</filename>{size}\n{objects}</annotation>"
+
+
+def rich_voc(name: str, boxes: list) -> str:
+    """With a declaration, a comment, an attribute, an entity and an accent."""
+    head = '<?xml version="1.0" encoding="utf-8"?>\n<!-- checked -->\n<annotation verified="yes">'
+    return voc(name, boxes).replace("<annotation>", f"{head}<folder>R&amp;D Zürich</folder>")
+
+
+def open_images(frames: dict) -> str:
+    return "ImageID,LabelName,Confidence,XMin,XMax,YMin,YMax,IsGroupOf\n" + "".join(
+        f"{name},{CLASSES[c]},1,{x1 / WIDTH:g},{x2 / WIDTH:g},{y1 / HEIGHT:g},{y2 / HEIGHT:g},0\n"
+        for name, boxes in frames.items()
+        for c, _, x1, y1, x2, y2 in boxes
+    )
+
+
+def kaist(frames: dict) -> str:
+    return "".join(
+        f"{at},{x1},{y1},{x2 - x1:.2f},{y2 - y1:.2f},{score}\n"
+        for at, boxes in enumerate(frames.values(), 2)  # One above the set's ids.
+        for _, score, x1, y1, x2, y2 in boxes
+    )
+
+
+def voc_results(folder: Path, frames: dict) -> Path:
+    folder.mkdir()
+    for at, kind in enumerate(CLASSES):
+        rows = ((name, *box[1:]) for name, boxes in frames.items() for box in boxes if box[0] == at)
+        one_file(folder / f"comp4_det_test_{kind}.txt", "".join(" ".join(map(str, row)) + "\n" for row in rows))
+    return folder
+
+
+def workbook(path: Path, rows: list) -> Path:
+    book = openpyxl.Workbook(write_only=True)
+    sheet = book.create_sheet()
+    for row in rows:
+        sheet.append(row)
+    book.save(path)
+    return path
 
 
 def cvat(frames: dict) -> str:
@@ -150,6 +190,8 @@ def tables(folder: Path, frames: dict, scored: bool) -> Iterator[Case]:
     pyarrow.parquet.write_table(table, folder / "table.parquet")
     yield Case("Parquet", folder / "table.parquet", PIXELS)
     yield Case("data frame", table, PIXELS)
+    if not scored:
+        yield Case("Excel", workbook(folder / "table.xlsx", [headings, *rows]), PIXELS)
 
 
 def label_cases(folder: Path, frames: dict) -> Iterator[Case]:
@@ -160,6 +202,8 @@ def label_cases(folder: Path, frames: dict) -> Iterator[Case]:
     labels = file_a_frame(folder / "text", ".txt", frames, lambda name, boxes: text(boxes, False))
     yield Case("text", labels, Reading(columns="class,left,top,right,bottom", box_units="pixels"))
     yield Case("VOC", file_a_frame(folder / "voc", ".xml", frames, voc))
+    yield Case("rich VOC", file_a_frame(folder / "rich", ".xml", frames, rich_voc))
+    yield Case("Open Images", one_file(folder / "open.csv", open_images(frames)), frames=sizes)
     yield Case("CVAT", one_file(folder / "cvat.xml", cvat(frames)))
     yield Case("LabelMe", file_a_frame(folder / "labelme", ".json", frames, labelme))
     yield Case("Scalabel", one_file(folder / "scalabel.json", scalabel(frames, False)))
@@ -172,6 +216,8 @@ def detection_cases(folder: Path, frames: dict) -> Iterator[Case]:
     yield Case("YOLO", found, Reading(format="yolo"))
     found = file_a_frame(folder / "text", ".txt", frames, lambda name, boxes: text(boxes, True))
     yield Case("text", found, Reading(columns="class,score,left,top,right,bottom", box_units="pixels"))
+    yield Case("VOC results", voc_results(folder / "results", frames))
+    yield Case("KAIST", one_file(folder / "result.txt", kaist(frames)), Reading(format="kaist"))
     yield Case("Roboflow", file_a_frame(folder / "roboflow", ".json", frames, roboflow))
     yield Case("Scalabel", one_file(folder / "scalabel.json", scalabel(frames, True)))
     yield from tables(folder, frames, True)

@@ -11,7 +11,8 @@ from support import coco, label, refused
 
 from passline.formats import sources
 from passline.formats.files import in_memory
-from passline.formats.xml_nodes import _is_simple, read_nodes
+from passline.formats.xml_check import is_plainly_well_formed
+from passline.formats.xml_nodes import read_nodes
 from passline.tables.building import build_detections
 from passline.tables.records import Reading
 
@@ -178,13 +179,13 @@ def test_xml_nodes_agree_with_elementtree():
 def test_what_is_taken_as_well_formed_without_expat_is_so():
     draw, simple = random.Random(0), 0
     for _ in range(5_000):
-        text = bytearray(b"<a><bc>1 2</bc>\n<d_e/><b><b>x</b></b></a>")
+        text = bytearray("<a><bc>1&amp;é</bc>\n<d_e p='&#xE9;' q1=\"&#233;\" /><b p='1'><b>x</b></b></a>".encode())
         for _ in range(draw.randrange(3)):
             at = draw.randrange(len(text))
             text[at : at + draw.randrange(4)] = draw.choice(
-                [b"", b"<", b">", b"/", b"&", b"b", b"B", b" ", b"\0", b"</b>"]
+                [b"", b"</b>", b" p='1'", *(bytes([letter]) for letter in b"<>/&bB \0'\"=;#x1-\xc3")]
             )
-        if _is_simple(np.frombuffer(bytes(text), np.uint8)):
+        if is_plainly_well_formed(bytes(text)):
             simple += ElementTree.fromstring(text).tag != ""
     assert 1_000 < simple < 4_000
 

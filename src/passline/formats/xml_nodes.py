@@ -1,4 +1,4 @@
-"""XML as columns of nodes. Expat checks that it is well formed; a compiled loop then only has to cut it up.
+"""XML as columns of nodes. Once it is known to be well formed, a compiled loop only has to cut it up.
 
 Building a tree of Python objects would cost several times as much as reading COCO JSON.
 """
@@ -18,6 +18,7 @@ from passline.base.arrays import NO_ROW, Ints
 from passline.base.compiled import kernel
 from passline.base.errors import Refusal, shorten
 from passline.formats.files import Files
+from passline.formats.xml_check import is_plainly_well_formed
 from passline.tables.columns import Arrow
 from passline.tables.records import Locate
 
@@ -26,7 +27,8 @@ MOST_NAMES = 1_000
 
 _SLOTS = 4096
 _PLAIN_DECLARATION = re.compile(rb"<\?xml\s+version=.1\.0.(\s+encoding=.utf-8.)?(\s+standalone=.\w+.)?\s*\?>", re.I)
-_OPEN, _CLOSE, _SLASH, _EQUALS, _SPACE, _QUOTE, _APOSTROPHE, _AMPERSAND, _BANG, _QUERY, _UNDERSCORE = b"<>/= \"'&!?_"
+_COMMENT = re.compile(rb"<!--[^-]*+(?:-[^-]++)*+-->")
+_OPEN, _CLOSE, _SLASH, _EQUALS, _SPACE, _QUOTE, _APOSTROPHE, _AMPERSAND, _BANG, _QUERY = b"<>/= \"'&!?"
 
 
 @dataclass(frozen=True)
@@ -104,7 +106,7 @@ def read_nodes(files: Files, names: Sequence[str], root: str) -> Nodes:
     content = b"</f><f>".join(parts)
     del parts
     try:
-        if not _is_simple(np.frombuffer(content, np.uint8)):
+        if not is_plainly_well_formed(content):
             expat.ParserCreate("utf-8").Parse(content, True)
     except expat.ExpatError:
         _find_fault(files, names)
@@ -131,10 +133,13 @@ class _WithoutDoctype(ElementTree.TreeBuilder):
 
 
 def _plain(files: Files, name: str) -> bytes:
-    """Tags and text alone, in UTF-8. The library rewrites a file that has more, such as comments."""
+    """Tags and text alone, in UTF-8. The library rewrites a file that has more than those and comments."""
     content = files.read(name).lstrip()
     if declaration := _PLAIN_DECLARATION.match(content):
         content = content[declaration.end() :]
+    # Searching for one letter is far quicker than for two, and comments mostly stand at the top.
+    if _BANG in content and (end := content.find(b"-->", content.rfind(_BANG))) > 0 and b"<![" not in content[:end]:
+        content = _COMMENT.sub(b"", content[: end + 3]) + content[end + 3 :]
     if (_BANG in content and b"<!" in content) or (_QUERY in content and b"<?" in content):
         return _rewritten(files, name)
     return content
@@ -156,39 +161,6 @@ def _find_fault(files: Files, names: Sequence[str]) -> None:
     for name in names:
         _rewritten(files, name)
     raise Refusal(f"{files.source}: this XML is not in UTF-8. Save it as UTF-8.")
-
-
-@kernel
-def _is_simple(text: Any) -> bool:
-    """Whether this is nested tags of letters around plain ASCII, as most VOC is. That is well formed without expat."""
-    opened, depth, at = np.empty(64, np.int64), 0, 0
-    while at < text.size:
-        letter, at = text[at], at + 1
-        if letter != _OPEN:
-            is_control = letter < _SPACE and letter != 9 and letter != 10 and letter != 13
-            if is_control or letter > 126 or letter in (_AMPERSAND, _CLOSE) or depth == 0:
-                return False
-        elif at < text.size and text[at] == _SLASH and depth:
-            depth -= 1
-            name, at = opened[depth], at + 1
-            while at < text.size and text[at] == text[name] and text[name] != _CLOSE:
-                name, at = name + 1, at + 1
-            if at == text.size or text[at] != _CLOSE or text[name] != _CLOSE or (depth == 0) != (at + 1 == text.size):
-                return False
-            at += 1
-        else:
-            name = at
-            while at < text.size and (97 <= (text[at] | 32) <= 122 or text[at] == _UNDERSCORE):
-                at += 1
-            if at == name or at + 1 >= text.size or depth == opened.size:
-                return False
-            if text[at] == _CLOSE:
-                opened[depth], depth, at = name, depth + 1, at + 1
-            elif text[at] == _SLASH and text[at + 1] == _CLOSE and depth:
-                at += 2
-            else:
-                return False
-    return depth == 0
 
 
 @kernel
