@@ -1,7 +1,6 @@
 """What the readers share: naming frames after their files, sorting out a box's fields, and ending in labels."""
 
 import os
-import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 
@@ -11,11 +10,12 @@ import pyarrow.compute as pc
 
 from passline.base import progress
 from passline.base.arrays import Floats, Ints, Mask
-from passline.base.errors import Refusal, counted, shorten, some_of
+from passline.base.errors import Refusal, counted, shorten
 from passline.formats.files import Files
 from passline.formats.frame_tables import join_frame_table
 from passline.formats.registry import Request
 from passline.formats.sheets import stacked
+from passline.formats.splits import refuse_mixed_splits
 from passline.tables.building import as_declared, build_frames, build_labels
 from passline.tables.columns import Arrow, Column, attributes_from, column_from, fold
 from passline.tables.joining import as_ids, stem, without_ending
@@ -26,8 +26,6 @@ SCORE_NAMES = ("score", "confidence", "conf")
 CROWD_NAMES = ("iscrowd", "is_crowd")
 FRAMES_IN_A_BATCH = 1_000
 _BOX_COLUMNS = ("box.0", "box.1", "box.2", "box.3")
-
-_SPLIT = re.compile(r"(?:^|/)(train|val|test)(?:ing|id|idation)?\d*(?=/|$)", re.IGNORECASE)
 
 
 def assemble_labels(records: Records, request: Request, files: Files | None = None) -> Labels:
@@ -93,16 +91,6 @@ def frame_ids(names: Sequence[str], source: str) -> Arrow:
         return without_ending(pa.array(stems, pa.string()))
     except UnicodeError:
         raise Refusal(f"{source}: the name of a file here is not in UTF-8. Rename it.") from None
-
-
-def refuse_mixed_splits(names: Sequence[str], source: str) -> None:
-    folders = {name.rpartition("/")[0] for name in names}
-    splits = {found[1].lower(): folder for folder in sorted(folders) if (found := _SPLIT.search(folder))}
-    if len(splits) > 1:
-        raise Refusal(
-            f"{source}: this holds several splits ({some_of(splits.values())}). Name the folder of the one that is "
-            "the test set."
-        )
 
 
 def per_file_listing(

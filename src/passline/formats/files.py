@@ -5,7 +5,7 @@ import io
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import islice, takewhile
 from pathlib import Path
@@ -104,14 +104,24 @@ def open_files(path: Path) -> Files:
         folder = Path(*takewhile(lambda part: not _WILDCARD.search(part), path.parts))
         found = glob.iglob(str(path.relative_to(folder)), root_dir=folder, recursive=True)  # noqa: PTH207
         return _on_disk(str(path), folder, (name.replace(os.sep, "/") for name in found if (folder / name).is_file()))
+    if archive := next((own for own in path.parents if _is_archive(own) and own.is_file()), None):
+        return _within(open_files(archive), path.relative_to(archive).as_posix(), str(path))
     path.stat()
     if not path.is_file():
         raise Refusal(f"{path}: this is a pipe or a device, which cannot be read twice. Save the data to a file.")
-    if path.name.lower().endswith(ARCHIVE_ENDINGS):
+    if _is_archive(path):
         from passline.formats.archives import open_archive
 
         return open_archive(path)
     return Files(str(path), (path.name,), lambda name: path.open("rb"), path.parent, is_one_file=True)
+
+
+def without_worksheet(path: Path | None) -> tuple[Path | None, str | None]:
+    """`book.xlsx#Trials` names one sheet of a workbook."""
+    if path is None or path.exists() or "#" not in path.name:
+        return path, None
+    name, _, worksheet = path.name.rpartition("#")
+    return (path.with_name(name), worksheet) if name and path.with_name(name).is_file() else (path, None)
 
 
 def in_memory(source: str, contents: Mapping[str, bytes], *, is_one_file: bool = False) -> Files:
@@ -125,6 +135,20 @@ def listed(source: str, names: Iterable[str]) -> tuple[str, ...]:
     if len(kept) > MOST_FILES:
         raise Refusal(f"{source}: there are over {MOST_FILES:,} files here. Name the folder that holds the data alone.")
     return tuple(kept)
+
+
+def _is_archive(path: Path) -> bool:
+    return path.name.lower().endswith(ARCHIVE_ENDINGS)
+
+
+def _within(archive: Files, inner: str, source: str) -> Files:
+    """One file or folder of an archive. YOLO's labels keep their images, and the class names that lie above them."""
+    if inner in archive.names:
+        return replace(archive, source=source, names=(inner,), is_one_file=True)
+    folders = (f"{inner}/", re.sub(r"(^|/)labels/", r"\1images/", f"{inner}/"))
+    names = listed(source, (name for name in archive.names if name.startswith(folders)))
+    above = [own for own in archive.ending(".yaml", ".yml", ".names") if inner.startswith(own[: own.rfind("/") + 1])]
+    return replace(archive, names=tuple(sorted({*names, *above})))
 
 
 def _on_disk(source: str, folder: Path, names: Iterable[str]) -> Files:

@@ -3,13 +3,14 @@
 import re
 
 from passline.formats.files import Files
+from passline.tables.joining import is_image_name
 
 TABLE_ENDINGS = (".csv", ".tsv", ".jsonl", ".ndjson", ".parquet", ".pq", ".xlsx", ".xlsm", ".xls", ".ods")
 VOC_RESULTS = re.compile(r"comp\d.*?_det_(?:test|val|trainval|train)_(.+)\.txt$", re.IGNORECASE)
 
 _NOT_A_FRAME = re.compile(r"(classes|labels|train|val|valid|test|trainval|(readme|licen[cs]e)([.-].*)?)\.txt$")
 _BOX = re.compile(rb"[^\r\n]{1,200}?([ \t,;]+[-+.\d]+){4}")
-_YOLO_NAMES = re.compile(r"(\.ya?ml|\.names|(^|/)classes\.txt)$", re.IGNORECASE)
+_YOLO_NAMES = re.compile(r"(\.ya?ml|\.names|\.labels|(^|/)classes\.txt)$", re.IGNORECASE)
 _XML_ROOT = re.compile(rb"(?:\s|<\?[^>]*+>|<!--.*?-->|<!DOCTYPE[^>[]*+(?:\[[^]]*+])?\s*>)*+<([\w.-]+)", re.DOTALL)
 
 
@@ -27,14 +28,28 @@ def text_files(files: Files) -> list[str]:
 
 
 def class_name_files(files: Files) -> list[str]:
-    return [name for name in files.ending(".yaml", ".yml", ".names", "classes.txt") if _YOLO_NAMES.search(name)]
+    return [
+        name for name in files.ending(".yaml", ".yml", ".names", ".labels", "classes.txt") if _YOLO_NAMES.search(name)
+    ]
 
 
 def is_yolo(files: Files) -> bool:
     if files.is_one_file:
-        return bool(files.ending(".yaml", ".yml"))
+        return bool(files.ending(".yaml", ".yml")) or is_image_list(files)
+    names = text_files(files)
     is_in_labels = files.folder is not None and "labels" in files.folder.absolute().parts[-2:]
-    return bool(text_files(files) and (is_in_labels or class_name_files(files)))
+    return bool(names and (is_in_labels or "/labels/" in f"/{names[0]}" or class_name_files(files)))
+
+
+def is_image_list(files: Files) -> bool:
+    """A split, as YOLO lists it: the path of an image on each line."""
+    first = files.head(files.names[0]).partition(b"\n")[0] if files.is_one_file and files.ending(".txt") else b""
+    return is_image_name(first.strip().decode(errors="replace")) and not _BOX.match(first)
+
+
+def is_image_set(files: Files) -> bool:
+    """A split, as VOC lists it."""
+    return files.is_one_file and files.folder is not None and files.folder.absolute().parent.name == "ImageSets"
 
 
 def is_table(files: Files) -> bool:
@@ -65,6 +80,8 @@ def is_roboflow(files: Files) -> bool:
 def is_scalabel(files: Files) -> bool:
     if not files.has_keys("name") or _has_any(files, "image_id", "file_name"):
         return False
+    if files.has_keys("category") and not _has_any(files, "labels", "objects"):
+        return False
     return _has_any(files, "box2d", "poly2d", "videoName", "frameIndex") or (
         files.json_head.startswith(b"[") and _has_any(files, "labels", "timestamp")
     )
@@ -74,6 +91,10 @@ def is_coco(files: Files) -> bool:
     if files.json_head.startswith(b"["):
         return _is_results_list(files)
     return re.search(rb'"(images|annotations|categories)"\s*:\s*\[', files.json_head) is not None
+
+
+def is_voc(files: Files) -> bool:
+    return xml_root(files) == b"annotation" or is_image_set(files)
 
 
 def is_voc_results(files: Files) -> bool:

@@ -9,7 +9,6 @@ refused. A format whose two sides differ more than that gives `Format` two funct
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 from importlib import import_module
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +16,7 @@ from passline.base.errors import Refusal, choices
 from passline.formats import marks
 from passline.formats.files import Files
 from passline.formats.sheets import Sheet
+from passline.tables.joining import IMAGE_ENDINGS
 from passline.tables.model import Labels
 from passline.tables.records import Reading, Records, Side, option
 
@@ -77,7 +77,7 @@ _FLAT = (
     Format("roboflow", marks.is_roboflow, None, late("roboflow", "read")),
     _format("scalabel", "scalabel", marks.is_scalabel),
     _format("coco", "coco", marks.is_coco),
-    _format("voc", "voc", lambda files: marks.xml_root(files) == b"annotation"),
+    Format("voc", marks.is_voc, late("voc", "read_labels"), late("voc", "read")),
     _format("cvat", "cvat", lambda files: marks.xml_root(files) == b"annotations"),
     Format("voc-results", marks.is_voc_results, None, late("text", "read_voc_results")),
     Format("kaist", lambda files: False, None, late("text", "read_kaist")),
@@ -87,8 +87,7 @@ _FLAT = (
 
 def formats() -> tuple[Format, ...]:
     """In the order in which they are asked. The 3D ones come first, because their marks are the more particular."""
-    spatial = import_module("passline.formats.spatial") if find_spec("passline.formats.spatial") else None
-    return (*getattr(spatial, "FORMATS", ()), *_FLAT)
+    return (*import_module("passline.formats.spatial").FORMATS, *_FLAT)
 
 
 def find_format(files: Files, request: Request) -> Format:
@@ -106,6 +105,10 @@ def find_format(files: Files, request: Request) -> Format:
         return found
     if files.is_one_file and not files.head(files.names[0]):
         raise Refusal(f"{files.source}: this file is empty. Export it again.")
+    if len(files.ending(*IMAGE_ENDINGS)) == len(files.names):
+        raise Refusal(f"{files.source}: there are only images here. Name the file or folder of the {request.side}.")
+    if files.has_keys("result", "value", "original_width"):
+        raise Refusal(f"{files.source}: this is Label Studio's own JSON. Export the project from there as COCO.")
     raise Refusal(
         f"{files.source}: the format is not one that passline can be certain of. Declare it with "
         f"{request.option('format')} NAME, one of: {', '.join(known)}."

@@ -24,9 +24,10 @@ def _centre(axis: str) -> tuple[str, ...]:
     return (f"c{axis}", f"{axis}c", f"center{axis}", f"centre{axis}", f"{axis}center", f"{axis}centre")
 
 
+_NUMBERED = ("frameindex", "frameidx", "framenumber")
 # Compared without spaces, hyphens and underscores. Where a table has several, the earlier is taken.
 _USUAL: Mapping[str, tuple[str, ...]] = {
-    "frame": ("imageid", "frameid", "frame", "filename", "image", "imagename", "imagepath", "file"),
+    "frame": ("imageid", "frameid", "frame", "filename", "image", "imagename", "imagepath", "file", *_NUMBERED),
     "class": ("classname", "categoryname", "labelname", "class", "label", "category", "categoryid", "classid", "type"),
     "score": SCORE_NAMES,
     "iscrowd": (*CROWD_NAMES, "crowd"),
@@ -45,7 +46,7 @@ _FLAT: Mapping[str, tuple[str, ...]] = {
     "y": ("y", "bboxy"),
     "width": ("bboxwidth", "bbwidth", "bboxw", "w", "width"),
     "height": ("bboxheight", "bbheight", "bboxh", "h", "height"),
-    **{role: (f"b{role}", role, f"boxes.{role[-1]}") for role in UNNAMED_BOX},
+    **{role: (f"b{role}", role, f"boxes.{role[-1]}", f"box2d.{role[-1]}") for role in UNNAMED_BOX},
 }
 _SPATIAL: Mapping[str, tuple[str, ...]] = {
     **{f"{axis}_m": (f"{axis}m", *_centre(axis)) for axis in "xyz"},
@@ -85,6 +86,8 @@ def roles_by_heading(headings: Collection[str], request: Request, source: str) -
     if "frame" not in roles and {"context_name", "frame_timestamp_micros"} <= set(headings):
         roles = {"frame": ("context_name", "frame_timestamp_micros"), **roles}
     _add_usual(roles, _USUAL, headings)
+    if "frame" not in roles and {"name", "timestamp", "category"} <= set(headings):
+        roles["frame"] = ("name",)  # BDD100K's list of results
     spatial = _add_usual(dict(roles), _SPATIAL, headings)
     if "z_m" not in spatial:
         return _add_usual(roles, _FLAT, headings)
@@ -111,6 +114,11 @@ def missing_roles(roles: Collection[str], headings: Collection[str], request: Re
     if lacking:
         is_ordered = request.reading.columns and "=" not in request.reading.columns
         example = "" if is_ordered else " " + ",".join(f"{role}=HEADING" for role in lacking)
+        if sum(re.fullmatch(r"[\d.]+", own) is not None for own in headings) >= 3:
+            example = f" frame,left,top,right,bottom,{'score,' * (request.side == 'detections')}class or the like: "
+            example += "there seems to be no header, so give each column's role in order"
+        if request.reading.box_units is None and not {"z_m", "box.0"}.intersection(roles):
+            example += f"; and add {request.option('box_units')} pixels or relative"
         raise Refusal(
             f"{source}: no column is known to hold the {', '.join(lacking)}; there are {some_of(headings, 20)}. Say "
             f"which with {request.option('columns')}{example}. A box can also be left, top, width, height or cx, cy, "
@@ -118,12 +126,26 @@ def missing_roles(roles: Collection[str], headings: Collection[str], request: Re
         )
 
 
-def undeclared(request: Request, source: str, needs_layout: bool, example: list[float]) -> Refusal:
+def undeclared(request: Request, source: str, needs_layout: bool, example: list[float], is_numbered: bool) -> Refusal:
     layout, units = request.option("box_layout"), request.option("box_units")
     asks = [f"{units} pixels or {units} relative"] if request.reading.box_units is None else []
     if needs_layout:
         asks.insert(0, " or ".join(f"{layout} {name} ({words})" for name, words in LAYOUTS.items()))
-    return Refusal(f"{source}: nothing says how to read a box such as {example}. Add {'; and '.join(asks)}.")
+    return Refusal(
+        f"{source}: nothing says how to read a box such as {example}. Add {'; and '.join(asks)}."
+        f"{about_class_numbers(request) * is_numbered}"
+    )
+
+
+def about_class_numbers(request: Request) -> str:
+    """What a refusal adds where the classes are numbers, so that the next try is the last."""
+    if request.reading.class_names is not None:
+        return ""
+    unless = "Unless they are the test set's own ids, add" if request.side == "detections" else "To name them, add"
+    return (
+        f" The classes are numbers. {unless} {request.option('class_names')} FILE and "
+        f"{request.option('first_class_id')} 0 or 1."
+    )
 
 
 def _bare(heading: str) -> str:

@@ -13,15 +13,17 @@ from passline.formats.assembling import (
     counting_skipped,
     in_batches,
     pop_box,
-    refuse_mixed_splits,
     with_fields,
     within,
 )
 from passline.formats.documents import bag_columns, decode, each, floats, plain_columns, unnested
 from passline.formats.files import Files
 from passline.formats.registry import Request
+from passline.formats.splits import refuse_mixed_splits
 from passline.tables.columns import Arrow, attributes_from
 from passline.tables.records import Listing, Locate, Records
+
+_ABSENT = msgspec.Raw(b"null")
 
 
 class _Box(msgspec.Struct, gc=False):
@@ -42,7 +44,8 @@ class _Label(msgspec.Struct, gc=False):
     score: float | None = None
     attributes: dict[str, Any] | None = None
     box2d: _Box | None = None
-    poly2d: list[_Outline] | None = None
+    poly2d: list[_Outline | list[Any]] | None = None
+    """In the files of one image each, plain points: lanes and drivable areas."""
 
 
 class _Size(msgspec.Struct, gc=False):
@@ -51,13 +54,16 @@ class _Size(msgspec.Struct, gc=False):
 
 
 class _Frame(msgspec.Struct, gc=False, rename="camel"):
-    name: str | int
+    name: str | int | None = None
     video_name: str | None = None
     frame_index: int | None = None
     timestamp: float | None = None
     size: _Size | None = None
     attributes: dict[str, Any] | None = None
-    labels: msgspec.Raw = msgspec.Raw(b"null")
+    labels: msgspec.Raw = _ABSENT
+    objects: msgspec.Raw = _ABSENT
+    """BDD100K's name for the labels in its files of one image each."""
+    category: Any = None
 
 
 class _Config(msgspec.Struct, rename="camel"):
@@ -67,6 +73,8 @@ class _Config(msgspec.Struct, rename="camel"):
 class _Dataset(msgspec.Struct):
     frames: list[_Frame]
     config: _Config | None = None
+    name: str | None = None
+    attributes: dict[str, Any] | None = None
 
 
 _DECODER = msgspec.json.Decoder(list[_Frame] | _Dataset, strict=False)
@@ -102,7 +110,7 @@ def _batch(frames: list[_Frame], run: slice, listing: Listing, has_attributes: b
     lists: list[Any] = []
     try:
         for frame in frames[run]:
-            lists.append(_LABELS.decode(frame.labels) or ())
+            lists.append(_LABELS.decode(frame.objects if frame.labels is _ABSENT else frame.labels) or ())
     except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
         where = listing.locate and listing.locate(run.start + len(lists))
         raise Refusal(f"{where}: its labels are not Scalabel's ({shorten(error, 200)}). Correct them.") from None
@@ -126,10 +134,17 @@ def _frames(files: Files) -> tuple[list[_Frame], Listing]:
     for name in names:
         document = decode(files, name, _DECODER, "Scalabel frames")
         lists.append(document if isinstance(document, list) else document.frames)
-        if isinstance(document, _Dataset) and document.config:
+        if isinstance(document, _Dataset):
             for frame in document.frames:
-                frame.size = frame.size or document.config.image_size
+                frame.size = frame.size or (document.config or _Config()).image_size
+                if frame.name is None:
+                    frame.name, frame.attributes = document.name, frame.attributes or document.attributes
     frames, origin = unnested(lists)
+    if (row := next((at for at, own in enumerate(frames) if own.name is None or own.category), None)) is not None:
+        raise Refusal(
+            f"{files.where(names[origin[row]])}: a Scalabel frame has a name and a list of labels. A list with a "
+            "record for each box has the format table."
+        )
     ids = pa.array([str(frame.name) for frame in frames], pa.string())
     fields = {name.replace("_", ""): own for name, own in plain_columns(frames, "video_name", "frame_index").items()}
     if "videoname" in fields and len(pc.unique(ids)) < len(ids):
@@ -148,5 +163,6 @@ def _around(label: _Label, locate: Locate, row: int) -> _Box:
     """The box around an outline. An open line, such as a lane, has none."""
     if not label.poly2d:
         raise Refusal(f"{locate(row)}: there is neither box2d nor poly2d. Export the labels with their boxes.")
-    points = np.array([point for outline in label.poly2d if outline.closed for point in outline.vertices])
+    closed = [outline for outline in label.poly2d if isinstance(outline, _Outline) and outline.closed]
+    points = np.array([point for outline in closed for point in outline.vertices])
     return _Box(*points.min(axis=0), *points.max(axis=0)) if points.size else _NO_BOX

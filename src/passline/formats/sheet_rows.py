@@ -8,17 +8,22 @@ import pyarrow as pa
 
 from passline.base.errors import Refusal
 from passline.formats import sources
+from passline.formats.files import open_files, without_worksheet
 from passline.formats.sheets import Sheet
+from passline.formats.table_files import read_one_table
 
 _WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
 
 
 def read_preferring(source: sources.Source, worksheet: str) -> Sheet:
-    """Of a workbook with several sheets, the one with this name."""
-    if (path := sources.path_of(source)) and path.suffix.lower() in _WORKBOOKS:
+    """Every cell as it was typed. Of a workbook with several sheets, the one with this name."""
+    path, named = without_worksheet(sources.path_of(source))
+    if path is None:
+        return sources.read_table(source)
+    if named is None and path.suffix.lower() in _WORKBOOKS:
         with suppress(Refusal):
-            return sources.read_table(f"{path}#{worksheet}")
-    return sources.read_table(source)
+            return read_one_table(open_files(path), worksheet, as_typed=True)
+    return read_one_table(open_files(path), named, as_typed=True)
 
 
 def rows_of(sheet: Sheet) -> Iterator[tuple[str, dict[str, str]]]:

@@ -5,7 +5,7 @@ import io
 import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 from typing import Any
 
@@ -44,8 +44,8 @@ class Sheet:
         return f"{self.source}, {self.noun} {self.lines[row]}"
 
 
-def read_sheet(content: bytes, source: str) -> Sheet:
-    """A table of delimited text."""
+def read_sheet(content: bytes, source: str, *, as_typed: bool = False) -> Sheet:
+    """A table of delimited text. `as_typed` leaves every cell as it is, where otherwise numbers get one spelling."""
     if not content.isascii():
         content = decode_text(content, source).encode()
     try:
@@ -55,10 +55,10 @@ def read_sheet(content: bytes, source: str) -> Sheet:
     except (pa.ArrowInvalid, csv.Error) as error:
         raise Refusal(f"{source}: this is not a table ({shorten(error, 200)}). Check its quotation marks.") from None
     sheet = _tidied(source, headings, cells, header_line, is_ragged, "line")
-    return Sheet(source, with_plain_numbers(sheet.columns, separator, sheet.locate), sheet.lines)
+    return sheet if as_typed else replace(sheet, columns=with_plain_numbers(sheet.columns, separator, sheet.locate))
 
 
-def sheet_of_rows(rows: Sequence[Sequence[str]], source: str) -> Sheet:
+def sheet_of_rows(rows: Sequence[Sequence[str]], source: str, *, as_typed: bool = False) -> Sheet:
     """A grid of cells, such as a worksheet."""
     width = max(map(len, rows), default=0)
     _check_width(width, source)
@@ -68,7 +68,7 @@ def sheet_of_rows(rows: Sequence[Sequence[str]], source: str) -> Sheet:
     cells = [pa.array(column, pa.string()) for column in zip(*rows[line:], strict=True)]
     cells = cells or [pa.array([], pa.string())] * width
     sheet = _tidied(source, headings, cells, line, np.zeros(len(rows) - line, bool), "row")
-    return Sheet(source, with_plain_numbers(sheet.columns, None, sheet.locate), sheet.lines, "row")
+    return sheet if as_typed else replace(sheet, columns=with_plain_numbers(sheet.columns, None, sheet.locate))
 
 
 def by_heading(headings: Sequence[str], columns: Sequence[Arrow], source: str) -> dict[str, Arrow]:

@@ -10,19 +10,21 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from passline.base.arrays import Floats, Mask
-from passline.base.errors import Refusal, some_of
-from passline.formats.assembling import refuse_mixed_splits, with_fields
+from passline.base.errors import Refusal, shorten, some_of
+from passline.formats.assembling import with_fields
 from passline.formats.files import Files
 from passline.formats.marks import TABLE_ENDINGS
 from passline.formats.registry import Request
 from passline.formats.roles import CUBOID, UNNAMED_BOX, box_roles, missing_roles, roles_by_heading, undeclared
 from passline.formats.sheets import stacked
+from passline.formats.splits import refuse_mixed_splits
 from passline.formats.table_files import read_table_file
 from passline.tables.columns import Arrow, attributes_from, column_from, flat
 from passline.tables.joining import rows_in, typed_ids
 from passline.tables.records import Layout, Listing, Locate, Records, Units, first_where, numbers_in
 
 _ABOUT_FRAMES = re.compile(r"(video|clip|seq|sequence|scene|recording|camera|file|image)[ _]?(name|id|path)?")
+_LISTED_BOX = r"^\[\s*" + r"[,\s]+".join(rf"(?P<{name}>[^,\s\]]+)" for name in "abcd") + r"\s*\]$"
 _COCO_HEADINGS = {"image_id", "category_id", "bbox.0"}
 
 
@@ -44,6 +46,7 @@ def from_headings(columns: Mapping[str, Arrow], locate: Locate, source: str, req
     if not columns:
         columns = dict.fromkeys(("image_id", "category_id", "score", *(f"b{n}" for n in UNNAMED_BOX)), pa.nulls(0))
         request = replace(request, reading=replace(request.reading, columns=None))
+    columns = _with_lists_split(columns, locate)
     roles = roles_by_heading(columns, request, source)
     if request.side == "labels":
         roles.pop("score", None)
@@ -99,9 +102,10 @@ def from_roles(
     geometry = [*(box[0] if box else ()), *(CUBOID if is_spatial else ())]
     named, locate = _without_empty_rows(named, geometry, locate)
     size, layout = len(named["frame"]), request.reading.box_layout or (box[1] if box else "xywh")
-    values = _numbers(named, box[0], locate) if box else None
+    values = _numbers(named, box[0], locate, is_spatial) if box else None
     if values is not None and size and not (layout and (units or request.reading.box_units)):
-        raise undeclared(request, source, layout is None, values[0].tolist())
+        is_numbered = "class" in named and pa.types.is_integer(typed_ids(named["class"]).type)
+        raise undeclared(request, source, layout is None, values[0].tolist(), is_numbered)
     only = _only_class(request)
     records = Records(
         source=source,
@@ -109,7 +113,7 @@ def from_roles(
         frame=named.pop("frame"),
         category=typed_ids(named.pop("class")) if "class" in named else pa.repeat(only, size),
         box=values,
-        cuboid=_cuboids(named, locate) if is_spatial else None,
+        cuboid=_cuboids(named, locate, box is not None) if is_spatial else None,
         cuboid_frame=request.reading.cuboid_frame or "vehicle",
         layout=layout or "xywh",
         units=request.reading.box_units or units or "pixels",
@@ -139,6 +143,20 @@ def _shards(files: Files) -> tuple[dict[str, Arrow], Locate]:
         return filled[at].locate(row - starts[at])
 
     return stacked([sheet.columns for sheet in filled]), locate
+
+
+def _with_lists_split(columns: Mapping[str, Arrow], locate: Locate) -> dict[str, Arrow]:
+    """A data frame saves a box as the text `[1, 2, 3, 4]`. It becomes the columns `NAME.0` to `NAME.3`."""
+    split = {}
+    for name, own in columns.items():
+        if "box" not in name or not pa.types.is_string(own.type) or not pc.any(pc.starts_with(own, "[")).as_py():
+            split[name] = own
+            continue
+        parts = pc.extract_regex(own, _LISTED_BOX)
+        if (row := first_where(np.asarray(parts.is_null()) & ~_blank(pc.ascii_trim(own, "[]")))) is not None:
+            raise Refusal(f"{locate(row)}: {name} is '{shorten(own[row])}'. Write a box as a list of four numbers.")
+        split |= {f"{name}.{at}": values for at, values in enumerate(parts.flatten())}
+    return split
 
 
 def _only_class(request: Request) -> str | None:
@@ -189,12 +207,19 @@ def _without_empty_rows(
     return {name: own.take(kept) for name, own in named.items()}, lambda row: locate(kept[row])
 
 
-def _numbers(named: dict[str, Arrow], roles: Collection[str], locate: Locate) -> Floats:
-    return np.column_stack([numbers_in(named.pop(role), role, locate) for role in roles])
+def _numbers(named: dict[str, Arrow], roles: Collection[str], locate: Locate, is_optional: bool) -> Floats:
+    """In a table of both 2D and 3D boxes, a row may leave all the cells of one kind blank. They become NaN."""
+    columns = {role: named.pop(role) for role in roles}
+    if not is_optional or not (is_blank := np.all([_blank(own) for own in columns.values()], axis=0)).any():
+        return np.column_stack([numbers_in(own, role, locate) for role, own in columns.items()])
+    rows, numbers = np.flatnonzero(~is_blank), np.full((is_blank.size, len(columns)), np.nan)
+    filled = {role: own.take(rows) for role, own in columns.items()}
+    numbers[rows] = _numbers(filled, roles, lambda row: locate(rows[row]), False)
+    return numbers
 
 
-def _cuboids(named: dict[str, Arrow], locate: Locate) -> Floats:
-    cuboids = _numbers(named, CUBOID, locate)
+def _cuboids(named: dict[str, Arrow], locate: Locate, is_optional: bool) -> Floats:
+    cuboids = _numbers(named, CUBOID, locate, is_optional)
     if (row := first_where(np.abs(cuboids[:, 6]) > 4 * np.pi)) is not None:
         raise Refusal(f"{locate(row)}: the yaw is {cuboids[row, 6]:g}, which looks like degrees. Write it in radians.")
     return cuboids

@@ -2,7 +2,9 @@
 
 import io
 import json
+import re
 import zipfile
+from contextlib import suppress
 from datetime import datetime, time
 from typing import Any
 
@@ -23,15 +25,24 @@ MOST_WORKBOOK_BYTES = 1 << 30
 MOST_PARQUET_CELLS = 2_000_000_000
 
 
-def read_table_file(files: Files, name: str, worksheet: str | None = None) -> Sheet:
+def read_one_table(files: Files, worksheet: str | None = None, *, as_typed: bool = False) -> Sheet:
+    if len(files.names) > 1:
+        raise Refusal(f"{files.source}: a table is one file, and here are {len(files.names):,}. Name the one to read.")
+    sheet = read_table_file(files, files.names[0], worksheet, as_typed=as_typed)
+    if not sheet.columns:
+        raise Refusal(f"{sheet.source}: the table is empty. Check that it is the right one.")
+    return sheet
+
+
+def read_table_file(files: Files, name: str, worksheet: str | None = None, *, as_typed: bool = False) -> Sheet:
     content, source = files.read(name), files.where(name)
     if content.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
-        return _workbook(content, source, worksheet)
+        return sheet_of_rows(_worksheet(content, source, worksheet), source, as_typed=as_typed)
     if content.startswith(b"PAR1") or name.lower().endswith((".parquet", ".pq")):
         return _parquet(content, source)
     if name.lower().endswith((".json", ".jsonl", ".ndjson")):
         return _records(content.strip(), source)
-    return read_sheet(content, source)
+    return read_sheet(content, source, as_typed=as_typed)
 
 
 def sheet_of_table(table: Any, source: str, noun: str = "row") -> Sheet:
@@ -78,13 +89,19 @@ def _parquet(content: bytes, source: str) -> Sheet:
         file = pyarrow.parquet.ParquetFile(pa.BufferReader(content))
         if file.metadata.num_rows * file.metadata.num_columns > MOST_PARQUET_CELLS:
             raise Refusal(f"{source}: there are over {MOST_PARQUET_CELLS:,} cells, which is the limit. Remove columns.")
-        return sheet_of_table(file.read(), source)
-    except (pa.ArrowException, OSError) as error:
+        (table := file.read()).validate(full=True)
+        return sheet_of_table(table, source)
+    except (pa.ArrowException, OSError, UnicodeError) as error:
         raise Refusal(f"{source}: this is not whole, valid Parquet ({shorten(error)}). Export it again.") from None
 
 
 def _records(content: bytes, source: str) -> Sheet:
-    """A JSON list of records, or one record a line."""
+    """A JSON list of records, one record a line, or one object with a record for each frame."""
+    if re.match(rb'\{\s*"[^"]*"\s*:\s*\{', content):
+        with suppress(msgspec.DecodeError, UnicodeError, RecursionError):
+            keyed = msgspec.json.decode(content, type=dict[str, dict[str, Any]])
+            plain = ({name: own for name, own in record.items() if type(own) is not list} for record in keyed.values())
+            content = msgspec.json.encode([{"frame": key, **own} for key, own in zip(keyed, plain, strict=True)])
     if not content.startswith(b"["):
         content = b"[%b]" % b",".join(line for line in content.splitlines() if line.strip())
     try:
@@ -104,7 +121,7 @@ def _is_box(value: object) -> bool:
     return isinstance(value, list) and len(value) == 4 and all(type(own) in (int, float) for own in value)
 
 
-def _workbook(content: bytes, source: str, wanted: str | None) -> Sheet:
+def _worksheet(content: bytes, source: str, wanted: str | None) -> list[list[str]]:
     from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
     try:
@@ -132,7 +149,7 @@ def _workbook(content: bytes, source: str, wanted: str | None) -> Sheet:
     (sheet,) = sheets.values()
     if (sheet.total_height + 1) * (sheet.total_width + 1) > MOST_CELLS:
         raise Refusal(f"{source}: the sheet spans over {MOST_CELLS:,} cells, which is the limit. Remove stray cells.")
-    return sheet_of_rows([list(map(_cell, row)) for row in sheet.to_python(skip_empty_area=False)], source)
+    return [list(map(_cell, row)) for row in sheet.to_python(skip_empty_area=False)]
 
 
 def _cell(value: object) -> str:

@@ -14,10 +14,10 @@ from passline.formats.assembling import per_file_listing
 from passline.formats.files import Files
 from passline.formats.marks import VOC_RESULTS, text_files
 from passline.formats.registry import Request
-from passline.formats.roles import roles_in_order
+from passline.formats.roles import about_class_numbers, roles_in_order
 from passline.formats.table import from_order
-from passline.tables.columns import Arrow
-from passline.tables.records import Listing, Records, first_where
+from passline.tables.columns import Arrow, parse_numbers
+from passline.tables.records import LARGEST_RELATIVE, Listing, Records, first_where
 
 
 @dataclass(frozen=True)
@@ -108,7 +108,9 @@ def _split(lines: Arrow) -> Arrow:
     separator = ";" if ";" in first else "," if "," in first and not is_spaced else None
     if separator is None:
         return pc.ascii_split_whitespace(lines)
-    split = pc.split_pattern(pc.ascii_rtrim(lines, separator), separator)
+    # A frame with nothing but empty cells after it keeps them.
+    is_bare = pc.match_substring_regex(lines, f"^[^{separator}]+{separator}{{2,}}$")
+    split = pc.split_pattern(pc.if_else(is_bare, lines, pc.ascii_rtrim(lines, separator)), separator)
     return pa.ListArray.from_arrays(split.offsets, pc.ascii_trim(split.values, ' \t"'))
 
 
@@ -137,11 +139,21 @@ def _runs(values: Arrow, starts: Ints, counts: Ints) -> Arrow:
 
 
 def _undeclared(lines: Lines, request: Request) -> Refusal:
-    roles = ["frame"] * lines.files.is_one_file + ["class"] + ["score"] * (request.side == "detections")
-    named = "kaist" if lines.files.is_one_file and request.side == "detections" else "yolo"
+    """Names the format that the first line looks like, but leaves the choice to the user."""
+    first = parse_numbers(lines.values[: lines.counts[0]])
+    is_whole = float(first[0]).is_integer()
+    is_one_file, is_scored = lines.files.is_one_file, request.side == "detections"
+    roles = ["frame"] * is_one_file + ["class"] + ["score"] * is_scored
+    known, numbers = "", about_class_numbers(request) * (is_whole and not is_one_file)
+    if first.size > 4 and is_whole and (first[1:5] <= LARGEST_RELATIVE).all():
+        known = f"If these are YOLO's, with the box straight after the class, add {request.option('format')} yolo"
+        unless = f" (and, if the test set numbers no classes or others, {request.option('class_names')} FILE)"
+        known, numbers = f"{known}{unless * is_scored}. ", ""
+    elif is_one_file and is_scored and first.size == 6:
+        known = f"If these are KAIST's results, add {request.option('format')} kaist. "
     return Refusal(
-        f"{lines.locate(0)}: nothing says what the values in '{lines.shown(0)}' are. Give their roles in order, and "
-        f"the units, such as: {request.option('columns')} {','.join(roles)},left,top,right,bottom "
-        f"{request.option('box_units')} pixels. A box can also be left,top,width,height or cx,cy,width,height. For "
-        f"{named.upper()}'s own files, add {request.option('format')} {named} instead."
+        f"{lines.locate(0)}: nothing says what the values in '{lines.shown(0)}' are. {known}"
+        f"{'Otherwise, give' if known else 'Give'} their roles in order, and the units, such as: "
+        f"{request.option('columns')} {','.join(roles)},left,top,right,bottom {request.option('box_units')} pixels. "
+        f"A box can also be left,top,width,height or cx,cy,width,height.{numbers}"
     )

@@ -7,6 +7,7 @@ import pyarrow.compute as pc
 from passline.base.arrays import Ints
 from passline.base.errors import Refusal
 from passline.formats.assembling import (
+    assemble_labels,
     box_columns,
     in_batches,
     in_files,
@@ -16,10 +17,20 @@ from passline.formats.assembling import (
     within,
 )
 from passline.formats.files import Files
+from passline.formats.marks import is_image_set
 from passline.formats.registry import Request
+from passline.formats.splits import listed_files, refuse_listed_splits
 from passline.formats.xml_nodes import Nodes, named_values, read_nodes, spread
 from passline.tables.columns import Arrow, parse_numbers
+from passline.tables.model import Labels
 from passline.tables.records import Records, first_where, numbers_in
+
+
+def read_labels(files: Files, request: Request) -> Labels:
+    if is_image_set(files) and files.folder is not None:
+        files = listed_files(files, files.folder.absolute().parents[1], ".xml")
+    refuse_listed_splits(files, files.chosen(".xml"))
+    return assemble_labels(read(files, request), request, files)
 
 
 def read(files: Files, request: Request) -> Records:

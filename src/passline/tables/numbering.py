@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 
 from passline.base.arrays import Ints
 from passline.base.errors import Refusal, some_of
-from passline.tables.columns import Arrow
+from passline.tables.columns import Arrow, fold
 from passline.tables.joining import are_numbered, as_ids, classes_by_id, classes_by_name, fitting_bases, typed_ids
 from passline.tables.model import Labels
 from passline.tables.records import Reading, Records, Side, option
@@ -49,12 +49,12 @@ def detection_classes(
     """Each detection's place among the classes, and those: the labels' classes, then any new ones."""
     records = replace(records, category=_numbers_if_meant(records.category, labels.classes, reading))
     if not are_numbered(records):
-        return (*classes_by_name(records, labels.classes), None)
+        return (*_by_name(records, labels), None)
     ids, names = _listed(records.classes, reading)
     if ids is not None:
         ids = _settled(records, ids, names, reading, reading.class_names is not None, "detections")
         rows = classes_by_id(records, names, ids, "detections")
-        places, classes = classes_by_name(replace(records, category=pa.array(names, pa.string())), labels.classes)
+        places, classes = _by_name(replace(records, category=pa.array(names, pa.string())), labels)
         return places[rows], classes, Numbering(ids, places)
     if labels.class_ids is None and reading.first_class_id is None:
         if labels.classes and all(map(str.isdecimal, labels.classes)):
@@ -62,11 +62,21 @@ def detection_classes(
         raise Refusal(
             f"{records.source}: the classes are numbers here, but only names in the test set "
             f"({some_of(labels.classes)}). Add {option('detections', 'class_names')} FILE, with the detector's class "
-            "names in its own order."
+            f"names in its own order; or, if a table has them, {option('detections', 'columns')} class=HEADING."
         )
     ids = _settled(records, labels.class_ids or (), labels.classes, reading, is_open, "detections")
     rows = classes_by_id(records, labels.classes, ids, "detections")
     return rows, labels.classes, Numbering(ids, np.arange(len(ids)))
+
+
+def _by_name(records: Records, labels: Labels) -> tuple[Ints, tuple[str, ...]]:
+    """Roboflow lists an unused parent class, often under a real one's name. The name means the one with labels."""
+    rows, classes = classes_by_name(records, labels.classes)
+    if len(set(map(fold, classes))) == len(classes):
+        return rows, classes
+    is_used = np.bincount(labels.objects.category, minlength=len(classes)) > 0
+    used = {fold(classes[at]): at for at in np.flatnonzero(is_used).tolist()}
+    return np.array([at if is_used[at] else used.get(fold(own), at) for at, own in enumerate(classes)])[rows], classes
 
 
 def _numbers_if_meant(category: Arrow, names: Sequence[str], reading: Reading) -> Arrow:

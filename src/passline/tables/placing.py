@@ -20,7 +20,16 @@ _UNKNOWN = (
 
 def place_detections(records: Records, frames: Frames, reading: Reading) -> tuple[Ints, int | None]:
     """Each record's row, and the id that the file gives the set's first frame: None if it does not go by ids."""
-    if (listing := records.listing) is None:
+    listing = records.listing
+    if records.sequences is not None:
+        missing = _sequences_missing(records.sequences, frames)
+        if missing and listing is None:
+            raise Refusal(
+                f"{records.source}: there is no file for {counted(len(missing), 'sequence')} of the test set "
+                f"({some_of(missing)}). Every sequence needs one, even an empty one: run the detector on the whole set."
+            )
+        listing = listing if missing else None
+    if listing is None:
         rows, first = _rows(records, as_ids(records.frame), records.file_name, frames, reading)
         if (rows == NO_ROW).any():
             shown = records.frame if first is not None or records.file_name is None else records.file_name
@@ -44,6 +53,13 @@ def place_detections(records: Records, frames: Frames, reading: Reading) -> tupl
         row = 0 if entries is None else int(entries.argmin())
         raise Refusal(f"{records.locate(row)}: frame {records.frame[row]} is not in this file's own list. Add it.")
     return rows[entries], first
+
+
+def _sequences_missing(present: Arrow, frames: Frames) -> list[str]:
+    names = (_names_of(frames) or [frames.ids.cast(pa.string())])[0]
+    needed = pc.unique(pc.replace_substring_regex(names, r"_\d+(\.\w+)?$", "")).drop_null()
+    missing: list[str] = needed.filter(rows_in(stem(needed), stem(present)) == NO_ROW).to_pylist()
+    return missing
 
 
 def _alike(references: Arrow, listed: Arrow) -> bool:
@@ -136,7 +152,10 @@ def _fitting_first_ids(references: Arrow, frames: Frames) -> list[int]:
 
 def _advice(references: Arrow, frames: Frames) -> str:
     bases = _fitting_first_ids(references, frames)
-    return f"If this file counts its frames from {bases[0]}, add {_FIRST} {bases[0]}." if bases else _UNKNOWN
+    if bases:
+        return f"If this file counts its frames from {bases[0]}, add {_FIRST} {bases[0]}."
+    names = [f"Its images are called {some_of(own[:4].to_pylist(), 3)}. " for own in file_names(frames)]
+    return "".join(names) + _UNKNOWN
 
 
 def _by_position(source: str, entries: int, frames: Frames, reading: Reading) -> Ints:

@@ -114,7 +114,7 @@ class Records:
     category: Arrow
     """Ids or names."""
     box: Floats | None
-    """(n, 4), in `layout` and `units`. None where the data has only 3D boxes."""
+    """(n, 4), in `layout` and `units`; a row of NaN where a record has only a cuboid. None where they all do."""
     cuboid: Floats | None = None
     """(n, 7), as in `Boxes`."""
     cuboid_frame: Literal["vehicle", "world"] = "vehicle"
@@ -125,6 +125,8 @@ class Records:
     score: Floats | None = None
     crowd: Mask | None = None
     listing: Listing | None = None
+    sequences: Arrow | None = None
+    """Where the format has a file for each sequence, those that have one. Frames are named `SEQUENCE_INDEX`."""
     file_name: Arrow | None = None
     """Where each record names its image as well as giving an id."""
     classes: Mapping[int, str] | Sequence[str] | None = None
@@ -184,11 +186,14 @@ def pixel_boxes(records: Records, frames: Frames, frame_rows: Ints, side: Side) 
         box = box * sizes
     # The extremes are quick to find, and NaN fails every comparison.
     if box.size and not (box.max() <= LARGEST_COORDINATE and box.min() >= -LARGEST_COORDINATE):
-        row = int(np.argmin((np.abs(box) <= LARGEST_COORDINATE).all(axis=1)))
-        raise Refusal(
-            f"{records.locate(row)}: the box {records.box[row].tolist()} is not four finite numbers "
-            f"(up to {LARGEST_COORDINATE:,.0f}). Correct the program that wrote it."
-        )
+        is_sound = (np.abs(box) <= LARGEST_COORDINATE).all(axis=1)
+        if records.cuboid is not None:
+            is_sound |= np.isnan(records.box).all(axis=1) & ~np.isnan(records.cuboid[:, 0])
+        if (row := first_where(~is_sound)) is not None:
+            raise Refusal(
+                f"{records.locate(row)}: the box {records.box[row].tolist()} is not four finite numbers "
+                f"(up to {LARGEST_COORDINATE:,.0f}). Correct the program that wrote it."
+            )
     if (row := first_where((box[:, 2] < 0) | (box[:, 3] < 0))) is not None:
         raise Refusal(
             f"{records.locate(row)}: the box {records.box[row].tolist()}, read as {records.layout}, has a negative "

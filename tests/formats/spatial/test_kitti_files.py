@@ -78,6 +78,21 @@ def test_tracking_files_give_sequences_and_tracks(tmp_path):
     assert build_detections(read_detections(results, Reading()), labels, Reading()).frame.tolist() == [3]
 
 
+def test_every_sequence_needs_a_result_file(tmp_path):
+    labels = labels_of(tmp_path, {"0003": [f"2 7 {CAR}"], "0005": [f"0 0 {CAR}"]})
+
+    def read(name, files):
+        return build_detections(
+            read_detections(write_texts(tmp_path / name, files), Reading(format="kitti")), labels, Reading()
+        )
+
+    with pytest.raises(Refusal, match=r"no file for 1 sequence of the test set \(0003\)"):
+        read("lacking", {"0005": [f"0 0 {CAR} 0.5"]})
+    with pytest.raises(Refusal, match="missing"):
+        read("lacking and empty", {"0005": []})
+    assert len(read("empty", {"0003": [], "0005": []})) == 0
+
+
 def test_a_frame_table_extends_a_sequence_past_its_last_label(tmp_path):
     (tmp_path / "frames.csv").write_text("frame,sequence,index\n0,0003,0\n1,0003,1\n2,0005,0\n")
     labels = labels_of(tmp_path, {"0003": [f"0 1 {CAR}"], "0005": [f"0 1 {CAR}"]}, frames=tmp_path / "frames.csv")

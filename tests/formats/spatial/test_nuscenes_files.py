@@ -79,6 +79,14 @@ def test_a_bad_box_is_named(tmp_path, change, message):
         read_labels(write_nuscenes(tmp_path, {"s1": [CAR, CAR | change]}, {})[0], Reading())
 
 
+def test_the_samples_file_may_be_the_frame_table(tmp_path):
+    rack = nuscenes_box("", 0)
+    labels, _ = write_nuscenes(tmp_path, {"s1": [CAR]}, {}, **FACING_NORTH, bicycle_racks=[rack], light="dusk")
+    found = read_labels(labels, Reading(), frames=(tmp_path / "samples.json").rename(tmp_path / "poses.json"))
+    assert found.objects.cuboid[0] == AS_THE_VEHICLE_SEES_IT
+    assert (found.classes, found.frames.attributes["light"].text_at(0)) == (("bicycle_rack", "car"), "dusk")
+
+
 def test_swapped_files_are_refused(tmp_path):
     scored = [CAR | {"detection_score": score} for score in (0.4, 0.5)]
     labels, results = write_nuscenes(tmp_path, {"s1": [CAR]}, {"s1": scored})

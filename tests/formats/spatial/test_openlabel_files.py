@@ -105,10 +105,25 @@ def test_public_files_keep_every_box(shared_data, name, tmp_path):
     folder = shared_data / "openlabel-samples"
     entries = json.loads((folder / "expected.json").read_text())["files"][name]["object_data_entries"]
     objects = read_labels(folder / name, Reading()).objects
-    assert objects.box.any(axis=1).sum() == entries["bbox"]
+    assert np.isfinite(objects.box).all(axis=1).sum() == entries["bbox"]
     assert len(objects) == entries["bbox"] + entries.get("cuboid", 0)
     api.freeze(folder / name, output=tmp_path / "set")
-    np.testing.assert_array_equal(open_labels(tmp_path / "set", None, None).labels.objects.cuboid, objects.cuboid)
+    frozen = open_labels(tmp_path / "set", None, None).labels.objects
+    np.testing.assert_array_equal(frozen.cuboid, objects.cuboid)
+    np.testing.assert_array_equal(frozen.box, objects.box)
+
+
+def test_in_a_table_too_a_row_may_have_one_kind_of_box_but_not_none(tmp_path):
+    path, reading = tmp_path / "a.csv", Reading(box_units="pixels")
+    rows = "frame,class,x1,y1,x2,y2,x_m,y_m,z_m,length_m,width_m,height_m,yaw\n"
+    rows += "1,a,,,,,1,1,1,1,1,1,0\n1,a,1,1,2,2,,,,,,,\n"
+    path.write_text(rows)
+    objects = read_labels(path, reading).objects
+    assert np.isnan([objects.box[:, 0], objects.cuboid[:, 0]]).tolist() == [[True, False], [False, True]]
+    for row in ("1,a,,,,,,,,,,,", "1,a,1,,,,1,1,1,1,1,1,0"):
+        path.write_text(rows + row)
+        with pytest.raises(Refusal, match="line 4"):
+            read_labels(path, reading)
 
 
 def test_public_kitti_labels_agree_with_their_original(shared_data):

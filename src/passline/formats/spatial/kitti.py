@@ -43,7 +43,10 @@ def read_detections(files: Files, request: Request) -> Records:
         raise Refusal(
             f"{rows.locate(0)}: the row does not end in a score. Give the detector's output here, not labels."
         )
-    return replace(_records(rows), listing=None if "frame" in rows.columns else Listing(_stems(rows)))
+    if "frame" in rows.columns:
+        return replace(_records(rows), sequences=_stems(rows))
+    # Files with no row at all could be of either benchmark.
+    return replace(_records(rows), listing=Listing(_stems(rows)), sequences=None if rows.file.size else _stems(rows))
 
 
 def _records(rows: Rows) -> Records:

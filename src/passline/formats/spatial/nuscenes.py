@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from pathlib import Path
 
 import msgspec
 import numpy as np
@@ -13,6 +14,7 @@ from passline.formats.documents import unnested
 from passline.formats.files import Files, open_files
 from passline.formats.frame_tables import join_frame_table
 from passline.formats.registry import Request
+from passline.formats.sheets import Sheet
 from passline.formats.spatial import nuscenes_boxes as shared
 from passline.formats.spatial.documents import decode, read_document
 from passline.formats.spatial.nuscenes_boxes import RACK, Placed, Quaternion, Triple, values, vectors
@@ -52,7 +54,7 @@ def read_labels(files: Files, request: Request) -> Labels:
         return read_tables(files)
     source, boxes = _read_boxes(files, "labels")
     tokens = pa.array(boxes, pa.string())
-    if samples := _read_samples(files, boxes):
+    if samples := _read_samples(files, boxes, request.frames):
         frames = _frames_of(samples, source)
         for token, sample in samples.items():
             boxes[token] += [_Box(own.translation, own.size, own.rotation, RACK) for own in sample.bicycle_racks or ()]
@@ -61,7 +63,7 @@ def read_labels(files: Files, request: Request) -> Labels:
     else:
         raise Refusal(
             f"{source}: these boxes are in world coordinates, and the vehicle's poses are missing. Give the folder of "
-            f"nuScenes tables instead, put a {SAMPLES_FILE} beside this file, or give --frames with the columns "
+            f"nuScenes tables instead, or add --frames with a {SAMPLES_FILE} or a table with the columns "
             f"{', '.join(POSE)}."
         )
     records = _records(boxes, source)
@@ -95,12 +97,15 @@ def _read_boxes(files: Files, side: str) -> tuple[str, dict[str, list[_Box]]]:
     }
 
 
-def _read_samples(files: Files, boxes: Mapping[str, object]) -> dict[str, _Sample] | None:
-    """From the file beside the boxes, in their order."""
-    if files.is_one_file and files.folder is not None and (files.folder / SAMPLES_FILE).is_file():
+def _read_samples(files: Files, boxes: Mapping[str, object], table: Sheet | None) -> dict[str, _Sample] | None:
+    """From `--frames`, if that is such a file, or else from the one beside the boxes. In the boxes' order."""
+    if table and Path(table.source).is_file() and (given := open_files(Path(table.source))).has_keys("ego_rotation"):
+        files = given
+    elif files.is_one_file and files.folder is not None and (files.folder / SAMPLES_FILE).is_file():
         files = open_files(files.folder / SAMPLES_FILE)
-    if not (names := files.ending(SAMPLES_FILE)):
+    elif not files.ending(SAMPLES_FILE):
         return None
+    names = files.chosen(SAMPLES_FILE)
     remedy = "Every sample token needs ego_translation and ego_rotation."
     samples = read_document(files, names[0], dict[str, _Sample], remedy)
     if missing := [token for token in boxes if token not in samples]:

@@ -199,14 +199,13 @@ def _records(boxes: Sequence[_Box], source: str) -> Records:
         rows, values, placements = zip(*solid, strict=True)
         cuboid = np.full((len(boxes), 7), np.nan)
         cuboid[list(rows)] = upright_cuboids(values, np.array(placements), lambda at: boxes[rows[at]].where)
-    # Among rectangles, a cuboid without one gets an empty one, which overlaps nothing.
-    rectangles = np.array([box.rectangle.val if box.rectangle else (0, 0, 0, 0) for box in boxes], float).reshape(-1, 4)
+    rectangles = np.array([box.rectangle.val if box.rectangle else [np.nan] * 4 for box in boxes], float).reshape(-1, 4)
     return Records(
         source=source,
         locate=lambda row: boxes[row].where,
         frame=_ids([box.frame for box in boxes]),
         category=pa.array([box.category for box in boxes], pa.string()),
-        box=None if solid and not any(box.rectangle for box in boxes) else rectangles,
+        box=rectangles,
         layout="cxcywh",
         cuboid=cuboid,
         attributes=_columns([box.attributes for box in boxes], source),
