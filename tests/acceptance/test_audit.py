@@ -110,7 +110,7 @@ def test_honest_results_stand(honest):
         ("operating_points.1.target", 0.9, "'gate' is not the protocol's"),
         ("operating_points.1.achieved", None, "no figure"),
         ("operating_points.1.achieved.value", 1.0, "At 'gate'"),
-        ("operating_points.1.score", None, "has no score"),
+        ("operating_points.1.score", None, "C5 (whole set), there is a value, but its operating point has no score"),
         ("blockers", lambda own: own[1:], "'not-covered' is left out"),
         ("blockers", lambda own: own[:1], "'condition-missing' is left out"),
         ("cross_check", DIFFERING, "'cross-check-differs' is left out"),
@@ -207,6 +207,11 @@ def test_with_one_trial_a_unit_only_the_exact_bounds_will_do():
     exact, counts = proportion_bounds(np.arange(40) < 37, np.ones(40, int), 0.05), {"tp": 37, "fn": 3, "units": 40}
     assert not faults_of(terms_of(clause()), counts, (37, 40), exact.lower, exact.upper)
     assert faults_of(terms_of(clause()), counts, (37, 40), exact.lower + 1e-5, exact.upper)
+
+
+def test_a_share_above_one_has_no_bounds():
+    terms, counts = terms_of(clause("false_reject_rate", at_least="50%")), {"rejected": 12, "good": 9, "units": 9}
+    assert faults_of(terms, counts, (12, 9), 0.6, 2.0)
 
 
 def test_a_count_with_no_burst_has_no_upper_bound():

@@ -196,6 +196,12 @@ def test_recall_alone_is_reported():
     assert "recall-alone" not in codes(api.check(protocol(clause(), clause("precision"))))
 
 
+def test_a_limit_on_false_positives_alone_is_reported():
+    quiet = clause("false_positives_per_frame", at_most=1)
+    assert "false-positives-alone" in codes(api.check(protocol(quiet, clause(informative=True))))
+    assert "false-positives-alone" not in codes(api.check(protocol(quiet, clause())))
+
+
 def test_detections_that_contradict_the_configuration_are_refused_not_cut():
     rules = protocol(configuration={"min_score": 0.3, "nms_iou": "none", "max_detections": 2})
     with refused("record 2", "0.2 is below"):

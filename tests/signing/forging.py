@@ -2,9 +2,11 @@
 
 from pyhanko.pdf_utils import generic
 from pyhanko.pdf_utils.generic import DictionaryObject, NameObject
+from pyhanko.pdf_utils.incremental_writer import IncrementalPdfFileWriter
 from signing.ceremony import signed_unchecked, updated
 
 from passline.report.manifest import Manifest, facts_of
+from passline.signing import writing
 from passline.signing.documents import open_document
 
 
@@ -42,3 +44,16 @@ def forged(acceptance, shown, embedded):
     """One report's pages around other embedded files, signed by everyone."""
     content = updated(shown.unsigned, lambda writer: replace_attachments(writer, embedded))
     return signed_unchecked(content, shown.boxes, acceptance.keys)
+
+
+def signed_with_change(monkeypatch, change, *arguments):
+    """The change is made inside the signer's own revision."""
+
+    def changed_writer(stream):
+        writer = IncrementalPdfFileWriter(stream)
+        change(writer)
+        return writer
+
+    with monkeypatch.context() as patch:
+        patch.setattr(writing, "IncrementalPdfFileWriter", changed_writer)
+        return signed_unchecked(*arguments)

@@ -13,7 +13,7 @@ from pyhanko.pdf_utils.generic import ArrayObject, NameObject, NumberObject, Tex
 from pyhanko.pdf_utils.incremental_writer import IncrementalPdfFileWriter
 from pyhanko.sign import fields, signers
 from signing.ceremony import PASSWORD, change_title, make_key, signed_unchecked, updated
-from signing.forging import dictionary, first_page, forged, form_field, rebuilt, replace_attachments
+from signing.forging import dictionary, first_page, forged, form_field, rebuilt, replace_attachments, signed_with_change
 
 from passline.acceptance.results import Review
 from passline.api.checking import check
@@ -94,19 +94,6 @@ FIELD_CHANGES = [enlarge_second_field, replace_first_stamp]
 def assert_altered(outcome, because=""):
     assert (outcome.exit_code, outcome.integrity, outcome.verdict) == (7, "altered", None)
     assert because in " ".join(problem.text for problem in outcome.problems)
-
-
-def signed_with_change(monkeypatch, change, *arguments):
-    """The change is made inside the signer's own revision."""
-
-    def changed_writer(stream):
-        writer = IncrementalPdfFileWriter(stream)
-        change(writer)
-        return writer
-
-    with monkeypatch.context() as patch:
-        patch.setattr(writing, "IncrementalPdfFileWriter", changed_writer)
-        return signed_unchecked(*arguments)
 
 
 def test_the_unaltered_reports_verify(acceptance, passed, failed):

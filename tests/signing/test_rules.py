@@ -8,8 +8,8 @@ from types import SimpleNamespace
 import pytest
 from pyhanko.pdf_utils import generic
 from pyhanko.pdf_utils.generic import ArrayObject, NameObject, NumberObject, TextStringObject
-from signing.ceremony import Acceptance, signed_unchecked, updated
-from signing.forging import dictionary, first_page, form_field, rebuilt, replace_attachments
+from signing.ceremony import Acceptance, change_title, signed_unchecked, updated
+from signing.forging import dictionary, first_page, form_field, rebuilt, replace_attachments, signed_with_change
 
 from passline.api.agreeing import agree
 from passline.api.running import run
@@ -42,6 +42,11 @@ def test_a_byte_changed_where_no_parser_looks(passed):
 def test_a_revision_between_the_signatures_that_changes_nothing(passed, keys):
     between = updated(passed.half_signed, lambda writer: writer.update_root())
     assert_altered(signed_unchecked(between, passed.boxes, {"oem": keys.oem}), "between the signatures")
+
+
+def test_a_title_changed_inside_the_second_signature(passed, keys, monkeypatch):
+    content = signed_with_change(monkeypatch, change_title, passed.half_signed, passed.boxes, {"oem": keys.oem})
+    assert_altered(content, "title was changed")
 
 
 def test_an_embedded_file_that_the_manifest_does_not_cover(passed):

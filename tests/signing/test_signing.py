@@ -229,6 +229,17 @@ def test_a_time_stamp_from_a_named_server(acceptance, pdf, keys, authority):
     for trusted, source in (([], "untrusted time stamp"), ([certificate], "time stamp")):
         outcome = acceptance.verify(pdf.read_bytes(), time_stamp_certificates=trusted)
         assert (outcome.exit_code, outcome.signers[1].time_source) == (0, source)
+        assert any("not relied on" in note for note in outcome.notes) == (not trusted)
+
+
+def test_a_time_stamp_of_something_else(acceptance, passed, keys, authority):
+    stamping = authority[0]()
+    honest = stamping.async_timestamp
+    stamping.async_timestamp = lambda digest, algorithm: honest(bytes(len(digest)), algorithm)
+    outcome = acceptance.verify(
+        signed_unchecked(passed.half_signed, passed.boxes, {"oem": keys.oem}, time_stamper=stamping)
+    )
+    assert (outcome.exit_code, "time stamp does not belong" in outcome.problems[0].text) == (7, True)
 
 
 def test_a_time_stamp_server_that_does_not_answer(pdf, keys):

@@ -96,8 +96,6 @@ def _bounds_are_possible(protocol: Protocol, clause: Clause, cell: Cell, value: 
         if clause.burst is None:
             return cell.upper is None
         return bool(upper >= count_upper(replace(alike, units=max(units, 2)), clause.burst, risk) * (1 - _SLACK))
-    if count > size:
-        return False
     if units == size:
         alike = Sums(units, count, count, count, size, size, 1, 1)
     return bool(lower <= proportion_lower(alike, risk) + _SLACK and upper >= proportion_upper(alike, risk) - _SLACK)
