@@ -77,10 +77,13 @@ def test_an_excluded_object_is_neither_hit_nor_miss_and_absorbs_one_detection():
     assert counts(cells(run(protocol(exclusions=[exclusion | {"detections": True}]), labels, found))[0]) == (1, 0, 1)
 
 
-def test_counted_objects_are_matched_before_excluded_ones():
+@pytest.mark.parametrize("toolkit", ["pycocotools 2.0.11", "voc 2012", "ultralytics 8.3.200", "caltech"])
+def test_counted_objects_are_matched_before_excluded_ones(toolkit):
     labels = coco(1, [label(1, [2, 0, 10, 10], hard=0), label(1, A, hard=1)])
-    rules = protocol(exclusions=[{"where": {"object.hard": "yes"}, "because": "Hidden."}])
+    method = {"toolkit": toolkit, "integration": "all-point"}
+    rules = protocol(exclusions=[{"where": {"object.hard": "yes"}, "because": "Hidden."}], method=method)
     assert counts(cells(run(rules, labels, [detection(1, A)]))[0]) == (1, 0, 0)
+    assert counts(cells(run(rules, labels, [detection(1, A), detection(1, A, 0.8)]))[0]) == (1, 0, 0)
 
 
 def test_an_excluded_frame_takes_no_part():
@@ -175,3 +178,10 @@ def test_the_units_that_check_asks_of_a_count_are_enough():
     rules = protocol(clause("false_positives_per_frame", at_most=0.1, burst=3), rule="confidence-bound")
     needed = api.check(rules, coco(10, [label(1)])).cells[0].units_needed
     assert [run(rules, coco(size, [label(1)]), []).verdict for size in (needed - 1, needed)] == ["INCONCLUSIVE", "PASS"]
+
+
+def test_coverage_may_count_another_unit_than_the_decision():
+    labels = coco(4, [label(frame, specimen=frame % 2) for frame in range(1, 5)])
+    rules = [{"units": 3}, {"units": 3, "independent_unit": "object.specimen"}]
+    review = api.check(protocol(test_set={"coverage": rules}), labels)
+    assert [(own.cells[0].units, own.cells[0].covered) for own in review.coverage] == [(4, True), (2, False)]

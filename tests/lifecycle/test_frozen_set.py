@@ -122,3 +122,17 @@ def test_freeze_replaces_no_other_file(tmp_path):
 
 def test_a_label_with_no_area_is_flagged(tmp_path):
     assert "1 label with no area" in api.freeze(coco(1, [label(1, [5, 5, 0, 0])]), output=tmp_path / "set").notes[0]
+
+
+def test_the_images_give_yolo_labels_their_sizes_and_background_frames(tmp_path):
+    from PIL import Image
+
+    for folder in ("boxes", "pictures"):
+        (tmp_path / folder).mkdir()
+    (tmp_path / "boxes" / "classes.txt").write_text("person\n")
+    for shade, name in enumerate("abc"):
+        Image.new("L", (40, 20), shade).save(tmp_path / "pictures" / f"{name}.png")
+    for name in "ab":
+        (tmp_path / "boxes" / f"{name}.txt").write_text("0 0.5 0.5 0.25 0.5\n")
+    assert api.freeze(tmp_path / "boxes", images=tmp_path / "pictures", output=tmp_path / "set").frames == 3
+    assert run(protocol(), tmp_path / "set", [detection("a", [15, 5, 10, 10], category="person")]).verdict == "PASS"

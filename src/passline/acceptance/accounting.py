@@ -84,16 +84,17 @@ def set_facts(study: Study, digest: str) -> SetFacts:
 def detection_facts(bench: Bench, digest: str, declared: Mapping[str, str]) -> DetectionFacts:
     detections, outcomes = bench.detections, bench.outcomes(ANY_SCORE)
     hits = outcomes.rows(Status.HIT)
-    rule = bench.study.rules.of_class[0]
-    found, true = geometry_for(rule, detections), geometry_for(rule, bench.study.labels.objects)
-    apart = found.take(hits, axis=0) - true.take(outcomes.partner[hits], axis=0)
+    is_copy = np.zeros(hits.size, bool)
+    for rule in {"iou" if rule == "iou" else "iou_3d" for rule in bench.study.rules.of_class}:
+        found, true = geometry_for(rule, detections), geometry_for(rule, bench.study.labels.objects)
+        # A copy that went through another layout or number type is still a copy.
+        is_copy |= (np.abs(found.take(hits, axis=0) - true.take(outcomes.partner[hits], axis=0)) < 1e-3).all(axis=1)
     return DetectionFacts(
         digest=digest,
         count=len(detections),
         lowest_score=float(detections.score.min()) if len(detections) else None,
         most_in_a_frame=int(np.bincount(detections.frame).max(initial=0)),
-        # A copy that went through another layout or number type is still a copy.
-        exact_matches=int((np.abs(apart) < 1e-3).all(axis=1).sum()),
+        exact_matches=int(is_copy.sum()),
         matches=hits.size,
         declared=dict(declared),
     )

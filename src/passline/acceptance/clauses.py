@@ -129,7 +129,7 @@ def judged(protocol: Protocol, clause: Clause, where: Where, estimate: Estimate)
 def change_of(protocol: Protocol, clause: Clause, before: Tally | None, after: Tally | None) -> Bounds:
     """Paired bounds on the later value minus the earlier."""
     if before is None or after is None:
-        return Bounds(None, None, "A paired bound is known only for ratios of counts on the test set.")
+        return Bounds(None, None, "No paired bound is known for this kind of figure.")
     is_share = METRICS[clause.metric].is_share(protocol, clause)
     return change_bounds(before, after, protocol.decision.risk, is_share, clause.burst)
 

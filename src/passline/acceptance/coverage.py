@@ -23,7 +23,7 @@ def measure_coverage(
     results = []
     for rule in protocol.test_set.coverage:
         if rule.table and rule.table in tables:
-            sizes = [_in_table(protocol, rule.table, tables[rule.table], where) for where in cells_of(protocol, rule)]
+            sizes = [_in_table(protocol, rule, tables[rule.table], where) for where in cells_of(protocol, rule)]
         elif study and not rule.table:
             for attribute in (name for group in members_of(protocol, rule) for name in attributes_of(protocol, group)):
                 require_attribute(study.scope.objects, attribute, "test_set.coverage")
@@ -55,7 +55,7 @@ def uncovered(results: Sequence[CoverageResult]) -> Iterator[Finding]:
 
 def _in_set(study: Study, rule: Coverage, where: Where) -> dict[str, int]:
     """Where the rule is about objects, only the units that hold some count; for object strata, frames likewise."""
-    protocol, unit = study.protocol, study.protocol.decision.independent_unit
+    protocol, unit = study.protocol, study.protocol.unit_of(rule)
     of_class = study.objects(protocol.classes_of(rule))
     objects = of_class.rows.only(of_class.inside(where))
     by_frames = all(is_about_frames(protocol.strata[group][member]) for group, member in where.items())
@@ -69,9 +69,10 @@ def _in_set(study: Study, rule: Coverage, where: Where) -> dict[str, int]:
     }
 
 
-def _in_table(protocol: Protocol, name: str, table: Table, where: Where) -> dict[str, int]:
-    """Units are those of the table's clauses; where these differ, the fewest."""
+def _in_table(protocol: Protocol, rule: Coverage, table: Table, where: Where) -> dict[str, int]:
+    """Units are the rule's own, or those of the table's clauses; where these differ, the fewest."""
     rows = table.rows.rows.only(table.rows.inside(where) & (table.out_of[table.rows.rows.rows] > 0))
-    kinds = [protocol.unit_of(clause) for clause in protocol.clauses.values() if clause.table == name]
-    units = min(np.unique(table.units(unit, rows)).size for unit in kinds or [protocol.decision.independent_unit])
+    clauses = [own for own in protocol.clauses.values() if own.table == rule.table and not rule.independent_unit]
+    kinds = [protocol.unit_of(own) for own in clauses] or [protocol.unit_of(rule)]
+    units = min(np.unique(table.units(unit, rows)).size for unit in kinds)
     return {"frames": len(rows), "objects": int(table.out_of[rows.rows].sum()), "units": units}

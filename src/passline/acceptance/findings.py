@@ -37,6 +37,7 @@ def about_protocol(protocol: Protocol) -> Iterator[Finding]:
     yield from _about_method(protocol)
     yield from _about_conditions(protocol)
     yield from looser_on_paper(protocol)
+    yield from _false_positives_alone(protocol)
     for name, clause in protocol.clauses.items():
         if clause.informative:
             continue
@@ -56,6 +57,16 @@ def about_protocol(protocol: Protocol) -> Iterator[Finding]:
     deciding = [clause for clause in protocol.clauses.values() if not clause.informative and not clause.table]
     if idle := [name for name in protocol.classes if not any(name in protocol.classes_of(own) for own in deciding)]:
         yield Finding(code="class-not-judged", text=f"No deciding clause is about {joined(idle)}.")
+
+
+def _false_positives_alone(protocol: Protocol) -> Iterator[Finding]:
+    """The mirror image of recall alone."""
+    deciding = [own for own in protocol.clauses.values() if not own.informative and not own.table]
+    judged_classes = {name for own in deciding for name in protocol.classes_of(own)}
+    sought = {name for own in deciding if METRICS[own.metric].needs_objects for name in protocol.classes_of(own)}
+    if unsought := [name for name in protocol.classes if name in judged_classes - sought]:
+        text = f"No clause limits the misses of {joined(unsought)}: a detector that finds next to nothing could pass."
+        yield Finding(code="false-positives-alone", text=text)
 
 
 def _about_method(protocol: Protocol) -> Iterator[Finding]:

@@ -1,6 +1,6 @@
 """One build's detections against the labels, under the protocol's rules and the toolkit's assigner."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any
@@ -13,7 +13,8 @@ from passline.acceptance.study import Study
 from passline.base.arrays import NO_ROW, Bits, Floats, Ints, Mask
 from passline.base.compiled import in_threads
 from passline.matching.candidates import Contest, Shard, find_candidates
-from passline.matching.greedy import Lanes, assign
+from passline.matching.first_choices import first_choices
+from passline.matching.greedy import Assignment, Lanes, assign
 from passline.matching.ordering import gather, settle_ties
 from passline.matching.outcomes import Outcomes, outcomes_of
 from passline.protocol.classes import closeness
@@ -59,12 +60,12 @@ class Matcher:
             matched = toolkit.assign_at(*self._weighed(toolkit, self._settled_shards, lanes), score, cutoff)
             outcomes = outcomes_of(matched, score.size, len(self._study.labels.objects))
             return on_regions(outcomes, self._dont_care(lanes), crowds_reached(self._shards, lanes, score.size))
-        matched = assign(self._shards, toolkit.greedy, lanes, self._settle_ties)
+        matched = self._assign(self._shards, lanes, self._settle_ties)
         return outcomes_of(matched, score.size, len(self._study.labels.objects))
 
     def ranked(self, thresholds: Sequence[float | None], set_aside: Mask) -> Iterator[Ranked]:
         """For each class, under a greedy toolkit. Detections in `set_aside` are never false positives."""
-        matched = assign(self._ranking_shards, self._study.toolkit.greedy, self._study.rules.lanes(thresholds))
+        matched = self._assign(self._ranking_shards, self._study.rules.lanes(thresholds))
         false = matched.hit | matched.absorbed
         np.invert(false, out=false)
         if set_aside.any():
@@ -114,6 +115,16 @@ class Matcher:
     def _shards(self) -> list[Shard]:
         rules = dict.fromkeys(self._study.rules.of_class)
         return [shard for rule in rules for shard in self._candidates(rule, self._contest_by(rule))]
+
+    def _assign(self, shards: list[Shard], lanes: Lanes, reorder: Callable[[Ints], Ints] | None = None) -> Assignment:
+        """Counted objects come before those that the protocol excludes, whatever the toolkit."""
+        scope, greedy = self._study.scope, self._study.toolkit.greedy
+        if greedy.second_choice:
+            return assign(shards, greedy, lanes, reorder)
+        excluded = (scope.object_exclusion != NO_ROW) & ~scope.roles.set_aside
+        return assign(
+            [first_choices(own, excluded) for own in shards], replace(greedy, second_choice=True), lanes, reorder
+        )
 
     def _candidates(self, rule: str, contest: Contest) -> list[Shard]:
         study = self._study

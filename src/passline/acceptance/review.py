@@ -18,7 +18,7 @@ from passline.acceptance.measures.metric import Estimate, Evidence
 from passline.acceptance.measures.registry import METRICS
 from passline.acceptance.points import resolve_point
 from passline.acceptance.results import CellOutlook, Finding, Review
-from passline.acceptance.sentences import cell_in_words, clause_sentence, joined, limit_in_words
+from passline.acceptance.sentences import cell_in_words, clause_sentence, limit_in_words
 from passline.acceptance.strata import Where
 from passline.acceptance.study import Study
 from passline.base.errors import counted
@@ -29,7 +29,7 @@ from passline.tables.model import Detections
 
 
 def review(protocol: Protocol, study: Study | None = None, digest: str = "") -> Review:
-    noted = [*([findings.DRAFT] if protocol.draft else []), *findings.about_protocol(protocol), *_blind(protocol)]
+    noted = [*([findings.DRAFT] if protocol.draft else []), *findings.about_protocol(protocol)]
     outlooks = list(_outlooks(study)) if study else []
     coverage = measure_coverage(protocol, study, {})
     if study:
@@ -42,16 +42,6 @@ def review(protocol: Protocol, study: Study | None = None, digest: str = "") -> 
         cells=tuple(outlook for outlook, _ in outlooks if outlook),
         coverage=coverage,
     )
-
-
-def _blind(protocol: Protocol) -> Iterator[Finding]:
-    """The mirror image of recall alone."""
-    deciding = [own for own in protocol.clauses.values() if not own.informative and not own.table]
-    judged_classes = {name for own in deciding for name in protocol.classes_of(own)}
-    sought = {name for own in deciding if METRICS[own.metric].needs_objects for name in protocol.classes_of(own)}
-    if unsought := [name for name in protocol.classes if name in judged_classes - sought]:
-        text = f"No clause limits the misses of {joined(unsought)}: a detector that finds next to nothing could pass."
-        yield Finding(code="false-positives-alone", text=text)
 
 
 def _faultless(study: Study) -> Detections:

@@ -50,7 +50,7 @@ def freeze(
     refuse_overwriting(Path(output), labels, frames)
     if Path(output).is_dir():
         raise Refusal(f"{output}: this is a folder. Name a file, such as {Path(output, 'set.passline')}.")
-    content = open_labels(labels, frames, labels_as).labels
+    content = open_labels(labels, frames, labels_as, images=None if images is None else Path(images)).labels
     if images is not None:
         content = _with_image_digests(content, Path(images))
     refuse_repeated_images(content)

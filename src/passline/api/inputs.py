@@ -30,12 +30,16 @@ class OpenSet:
 
 
 def open_labels(
-    source: Source, frames: Source | None, reading: Reading | None, wanted: Collection[str] | None = None
+    source: Source,
+    frames: Source | None,
+    reading: Reading | None,
+    wanted: Collection[str] | None = None,
+    images: Path | None = None,
 ) -> OpenSet:
     """A frozen file, or plain labels. `wanted` names the attributes to keep, where not all are needed."""
     path = sources.path_of(source)
     if path is None or not _is_frozen(path):
-        return OpenSet(sources.read_labels(source, reading or Reading(), wanted, frames))
+        return OpenSet(sources.read_labels(source, reading or Reading(), wanted, frames, images))
     from passline.testset.frozen import unpack
 
     labels, digest = unpack(path.read_bytes(), str(path))

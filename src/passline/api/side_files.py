@@ -2,17 +2,17 @@
 
 from dataclasses import dataclass, fields
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
 import msgspec
-from pydantic import AfterValidator, Field, ValidationError
+from pydantic import Field
 
 from passline.base.errors import choices
 from passline.formats.sources import Source
 from passline.protocol.conditions import Section
-from passline.protocol.loading import LARGEST_PROTOCOL_BYTES, _parse, _problem, _refuse_if_any
-from passline.protocol.schema import _known_integration, _known_toolkit
-from passline.protocol.values import AnyCase, Count, Name, Real, Text
+from passline.protocol.loading import LARGEST_PROTOCOL_BYTES, parse_up_to, validated
+from passline.protocol.schema import IntegrationName, ToolkitName
+from passline.protocol.values import Count, Name, Real, Text
 from passline.protocol.yaml_text import Problem
 from passline.tables.records import Reading
 
@@ -40,8 +40,8 @@ class Setup:
 
 
 class _Method(Section):
-    toolkit: Annotated[str, AnyCase, AfterValidator(_known_toolkit)]
-    integration: Annotated[str, AnyCase, AfterValidator(_known_integration)] | None = None
+    toolkit: ToolkitName
+    integration: IntegrationName | None = None
 
 
 class _Configuration(Section):
@@ -63,7 +63,7 @@ class _SideFile(Section):
 
 def read_side_file(path: Path) -> Setup:
     with path.open("rb") as file:
-        document = _parse(file.read(LARGEST_PROTOCOL_BYTES + 1), str(path), LARGEST_PROTOCOL_BYTES)
+        document = parse_up_to(file.read(LARGEST_PROTOCOL_BYTES + 1), str(path), LARGEST_PROTOCOL_BYTES)
     data = {key: value for key, value in document.data.items() if value is not None}
     declared: dict[str, dict[str, Any]] = {"labels": {}, "detections": {}}
     problems = []
@@ -74,12 +74,7 @@ def read_side_file(path: Path) -> Setup:
                 declared[side][name] = _declaration(side, name, data.pop(key), path.parent, declared[side])
             except ValueError as error:
                 problems.append(Problem((key,), str(error)))
-    try:
-        stated = _SideFile.model_validate(data)
-    except ValidationError as error:
-        _refuse_if_any([*problems, *(_problem(detail, _SideFile) for detail in error.errors())], document, str(path))
-        raise
-    _refuse_if_any(problems, document, str(path))
+    stated = validated(_SideFile, data, document, str(path), problems)
     return Setup(
         name=stated.name or path.stem,
         labels=_beside(path.parent, stated.labels),

@@ -1,5 +1,7 @@
 """Overlap of upright rectangles, given as left, top, width and height."""
 
+from typing import cast
+
 import numpy as np
 
 from passline.base.arrays import Floats, Ints, Mask
@@ -41,11 +43,11 @@ def iou_of_corners(*, extra_pixel: float = 0.0, epsilon: float = 0.0, kind: type
     """
 
     def envelope(boxes: Floats) -> Floats:
-        return corners(boxes) + np.array([0, 0, extra_pixel, extra_pixel])
+        return np.asarray(corners(boxes) + np.array([0, 0, extra_pixel, extra_pixel]))
 
     def between(detections: Floats, objects: Floats, detection: Ints, label: Ints, is_region: Mask) -> Floats:
-        sides = (corners(boxes).astype(kind, copy=False) for boxes in (detections, objects))
-        return _iou_of_corners(*sides, detection, label, is_region, np.array([extra_pixel, epsilon], kind))
+        found, true = (cast(Floats, corners(boxes).astype(kind, copy=False)) for boxes in (detections, objects))
+        return _iou_of_corners(found, true, detection, label, is_region, np.array([extra_pixel, epsilon], kind))
 
     return Measure(envelope, between)
 

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Any, get_args
+from typing import Any, TypeVar, get_args
 
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
@@ -16,6 +16,7 @@ from passline.protocol.yaml_text import Document, Place, Problem, parse
 LARGEST_PROTOCOL_BYTES = 2 << 20
 LARGEST_BUILD_RECORD_BYTES = 64 << 20
 
+_Model = TypeVar("_Model", bound=BaseModel)
 _STAND_INS: dict[str, Any] = {
     "passline": 1,
     "id": "?",
@@ -40,7 +41,7 @@ _EMPTY = "this is empty. Give it a value, or remove the key."
 
 
 def load_protocol(content: bytes, source: str, cross_check: Callable[[Protocol], Iterable[Problem]]) -> Protocol:
-    document = _parse(content, source, LARGEST_PROTOCOL_BYTES)
+    document = parse_up_to(content, source, LARGEST_PROTOCOL_BYTES)
     data = {key: value for key, value in document.data.items() if value is not None}
     try:
         protocol, problems = Protocol.model_validate(data), []
@@ -57,14 +58,19 @@ def load_protocol(content: bytes, source: str, cross_check: Callable[[Protocol],
 
 
 def load_build_record(content: bytes, source: str) -> BuildRecord:
-    document = _parse(content, source, LARGEST_BUILD_RECORD_BYTES)
+    document = parse_up_to(content, source, LARGEST_BUILD_RECORD_BYTES)
+    return validated(BuildRecord, document.data, document, source)
+
+
+def validated(model: type[_Model], data: Any, document: Document, source: str, found: Sequence[Problem] = ()) -> _Model:
+    """`data` is the document's, or a part of it. `found` are problems that the caller has already seen."""
     try:
-        record = BuildRecord.model_validate(document.data)
+        result = model.model_validate(data)
     except ValidationError as error:
-        _refuse_if_any([_problem(detail, BuildRecord) for detail in error.errors()], document, source)
+        _refuse_if_any([*found, *(_problem(detail, model) for detail in error.errors())], document, source)
         raise
-    _refuse_if_any([], document, source)
-    return record
+    _refuse_if_any(found, document, source)
+    return result
 
 
 def _blanks(value: object, place: Place) -> Iterator[Place]:
@@ -80,7 +86,7 @@ def _is_reported(place: Place, problems: Sequence[Problem]) -> bool:
     return any(_overlap(place, problem.place) for problem in problems)
 
 
-def _parse(content: bytes, source: str, largest: int) -> Document:
+def parse_up_to(content: bytes, source: str, largest: int) -> Document:
     if len(content) > largest:
         raise Refusal(f"{source}: this file is over {largest >> 20} MB, the limit for its kind. Is it the right file?")
     if content.startswith(b"PK\x03\x04"):

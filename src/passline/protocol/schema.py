@@ -59,6 +59,12 @@ def _known_integration(name: str) -> str:
     return name
 
 
+ToolkitName = Annotated[str, AnyCase, AfterValidator(_known_toolkit)]
+IntegrationName = Annotated[
+    str, Keyword, AfterValidator(_known_integration), Field(json_schema_extra={"enum": list(INTEGRATIONS)})
+]
+
+
 class Party(Section):
     name: Text
     certificates: Annotated[tuple[Digest, ...], BeforeValidator(listed)] = ()
@@ -77,6 +83,8 @@ class Coverage(Cells):
 
     classes: Names = Field((), alias="class")
     table: Name | None = None
+    independent_unit: Grouping | None = None
+    """What `units` counts, in place of the decision's."""
     frames: Count | None = None
     objects: Count | None = None
     units: Count | None = None
@@ -123,11 +131,9 @@ class SetDescription(Section):
 
 
 class Method(Section):
-    toolkit: Annotated[str, AnyCase, AfterValidator(_known_toolkit)]
+    toolkit: ToolkitName
     """Name and version, such as `pycocotools 2.0.11`."""
-    integration: Annotated[
-        str, Keyword, AfterValidator(_known_integration), Field(json_schema_extra={"enum": list(INTEGRATIONS)})
-    ]
+    integration: IntegrationName
     settings: dict[Name, Text] = Field(default_factory=dict)
     """The toolkit's own, as `passline toolkits` lists them."""
 
@@ -330,5 +336,5 @@ class Protocol(Section):
     def classes_of(self, part: Clause | Coverage) -> tuple[str, ...]:
         return part.classes or tuple(self.classes)
 
-    def unit_of(self, part: Clause | OperatingPoint) -> str:
+    def unit_of(self, part: Clause | OperatingPoint | Coverage) -> str:
         return part.independent_unit or self.decision.independent_unit

@@ -18,7 +18,7 @@ class _TextDumper(yaml.SafeDumper):
         return True
 
 
-_TextDumper.add_implicit_resolver("tag:yaml.org,2002:null", re.compile(r"^(~|null|)$"), ["~", "n", ""])  # type: ignore[no-untyped-call]
+_TextDumper.add_implicit_resolver("tag:yaml.org,2002:null", re.compile(r"^(~|null|)$"), ["~", "n", ""])
 
 
 def to_yaml(protocol: Mapping[str, Any], comments: Mapping[str, str] | None = None) -> str:
