@@ -1,4 +1,4 @@
-# ceremony.sh fills in the three values in capitals.
+# run.sh fills in the three values in capitals.
 passline: 1
 id: PALLETS
 revision: A

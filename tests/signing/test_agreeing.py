@@ -122,7 +122,7 @@ def test_one_party_and_no_test_set(tmp_path, keys):
 def test_the_example_plays_the_whole_ceremony(tmp_path):
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
     played = subprocess.run(
-        [EXAMPLE / "ceremony.sh", tmp_path], env=os.environ | {"PATH": path}, capture_output=True, text=True
+        [EXAMPLE / "run.sh", tmp_path], env=os.environ | {"PATH": path}, capture_output=True, text=True
     )
     assert played.returncode == 0, played.stderr
     assert "Attempt 2. Earlier: FAIL." in played.stdout

@@ -16,11 +16,12 @@ HERE = Path(__file__).resolve().parent
 def main():
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
     with tempfile.TemporaryDirectory() as scratch:
-        script = HERE.parents[1] / "examples" / "ceremony" / "ceremony.sh"
+        script = HERE.parents[1] / "examples" / "ceremony" / "run.sh"
         subprocess.run([script, scratch], env=os.environ | {"PATH": path}, check=True, stdout=subprocess.DEVNULL)
         shutil.rmtree(HERE / "package", ignore_errors=True)
         shutil.copytree(Path(scratch, "assessor", "package"), HERE / "package")
-        shutil.copy(Path(scratch, "oem", "attempts.log"), HERE)
+        for name in ("attempts.log", "pallets.set", "detections-1.1.json"):
+            shutil.copy(Path(scratch, "oem", name), HERE)
         shutil.copy(Path(scratch, "assessor", "agreement-id.txt"), HERE)
 
 

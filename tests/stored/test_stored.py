@@ -28,6 +28,12 @@ def test_the_signed_package_verifies():
     assert (outcome.verdict, outcome.pages, outcome.folder) == ("PASS", "match", "matches")
 
 
+def test_the_frozen_set_opens_and_gives_the_signed_results_again():
+    data = {"test_set": HERE / "pallets.set", "detections": HERE / "detections-1.1.json"}
+    outcome = verify(PACKAGE, agreement_id=AGREEMENT_ID, **data)
+    assert (outcome.problems, outcome.recomputed) == ((), "same")
+
+
 def test_the_attempt_log_still_counts(tmp_path):
     log = Path(shutil.copy(HERE / "attempts.log", tmp_path))
     protocol = read_protocol((PACKAGE / "protocol.yaml").read_bytes(), "protocol.yaml")

@@ -4,14 +4,14 @@ revision: A
 title: Pallet detection for a forklift (synthetic example)
 
 parties:
-  supplier: {name: Example Vision, certificates: ["sha256:bed660323d517cf48a5e545b41fdba811e561f02bb6b5e13c3c09306eae9ddb5"]}
-  oem: {name: Example Motors, certificates: ["sha256:d2e5471a5941b2bd34140dceca2ec861ce54e26b65754c3b2c40fccb126bee9a"]}
+  supplier: {name: Example Vision, certificates: ["sha256:43eb49d11cade35d2000e7b5b1515804dc76f491cdb47f331edfe6e2a74ee7be"]}
+  oem: {name: Example Motors, certificates: ["sha256:90260e643e088b209375c2c37683d1d0f7411e6f4e36d1825f871d07099906d2"]}
 
 test_set:
   name: Synthetic pallets
   description: 120 synthetic frames with one pallet each. There are no images.
   sampling: Computed by a script.
-  digest: "sha256:85a98cf976a75b1028defdd3156058836cf560ed9efc6d81f6f4f805b9b953f9"
+  digest: "sha256:7737646b73af2e53580f27d528ae49e29da4c3bba1a7d9207834df8a55252718"
   held_by: Example Motors
 
 method: {toolkit: pycocotools 2.0.11, integration: 101-point}

@@ -1,5 +1,5 @@
 #!/bin/sh
-# Plays a whole sign-off on synthetic data, with throw-away keys: ceremony.sh [NEW_FOLDER]
+# Plays a whole sign-off on synthetic data, with throw-away keys: run.sh [NEW_FOLDER]
 # Each party works in its own folder, and only files pass between them.
 set -eu
 here=$(cd "$(dirname "$0")" && pwd)
