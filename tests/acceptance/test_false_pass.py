@@ -374,3 +374,9 @@ def test_detections_on_the_edges_of_the_configuration_are_admitted():
 def test_a_disturbed_run_is_told_from_the_main_one_by_its_boxes_too():
     rules = protocol(clause(for_each="fog"), conditions={"fog": ["thick"]})
     assert run(rules, ONE, [detection(1)], conditions={"fog": {"thick": [detection(1, B)]}}).verdict == "FAIL"
+
+
+def test_the_run_at_level_0_cannot_stand_for_a_disturbed_one():
+    rules, calm = protocol(clause(for_each="haze"), conditions={"haze": [0.5, 0]}), [detection(1, score=0.8)]
+    with refused("haze 0.5 are the very same as those of haze 0"):
+        run(rules, ONE, [detection(1)], conditions={"haze": {"0.5": calm, "0": calm}})

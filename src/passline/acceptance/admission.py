@@ -50,10 +50,11 @@ def check_configuration(configuration: Configuration, detections: Detections, fr
 def check_distinct(main: Detections, by_level: Mapping[tuple[str, str], Detections]) -> None:
     """The undisturbed run, handed in again under another name, would pass every level."""
     seen = {_fingerprint(main): "the main run"} if by_level else {}
-    for (name, level), detections in by_level.items():
-        if detections is not main and len(detections) and not re.fullmatch(r"0+(\.0*)?\D*|none|clear|off", level):
+    is_calm = {at: bool(re.fullmatch(r"0+(\.0*)?\D*|none|clear|off", at[1])) for at in by_level}
+    for name, level in sorted(by_level, key=lambda at: not is_calm[at]):
+        if (detections := by_level[name, level]) is not main and len(detections):
             own = f"{name} {level}"
-            if (other := seen.setdefault(_fingerprint(detections), own)) != own:
+            if (other := seen.setdefault(_fingerprint(detections), own)) != own and not is_calm[name, level]:
                 raise Refusal(
                     f"{detections.source}: the detections for {own} are the very same as those of {other}. Run the "
                     f"detector under that condition or, if {level} means no disturbance, set it as nominal."
