@@ -68,10 +68,62 @@ def test_packages_on_other_terms_are_not_compared(package):
         run(other, coco(1, [label(1)]), finding([1]), baseline=before)
 
 
+def smaller_than(height):
+    return {"where": {"box.height": {"below": height}}, "because": "Too small."}
+
+
+@pytest.mark.parametrize(
+    ("terms", "subject"),
+    [
+        (lambda size: {"exclusions": [smaller_than(size)]}, "exclusions"),
+        (
+            lambda size: {
+                "classes": {"person": {"iou": 0.5, "stricter": {"where": smaller_than(size)["where"], "iou": 0.9}}}
+            },
+            "class person",
+        ),
+        (lambda size: {"operating_points": {"deployed": {"false_positives_per_frame": 1, "burst": size}}}, "deployed"),
+    ],
+)
+def test_no_part_of_a_term_may_differ_from_the_baseline(package, terms, subject):
+    before = package("a", finding([1]), protocol(**terms(2)))
+    with refused("cannot be compared", subject):
+        run(protocol(clause(drop=True, at_most="2%"), **terms(5)), LABELS, finding([1]), baseline=before)
+
+
+def test_the_order_and_reasons_of_exclusions_are_no_difference(package):
+    first, second = smaller_than(2), {"where": {"box.width": {"below": 3}}, "because": "Too thin."}
+    before = package("a", finding([1]), protocol(exclusions=[first, second]))
+    after = package("b", finding([1]), protocol(exclusions=[second, first | {"because": "Tiny."}]))
+    assert [own.direction for own in api.compare(before, after).cells] == ["same"]
+
+
+@pytest.mark.parametrize(
+    ("name", "old", "new", "words"),
+    [
+        ("protocol.yaml", b"101-point", b"11-point", "another protocol"),
+        ("results.json", b'"FAIL"', b'"PASS"', "does not follow"),
+    ],
+)
+def test_a_baseline_must_follow_from_its_own_protocol(package, name, old, new, words):
+    before = package("a", finding([1]))
+    content, manifest = (before / name).read_bytes(), (before / "manifest.json").read_text()
+    changed = content.replace(old, new)
+    (before / name).write_bytes(changed)
+    (before / "manifest.json").write_text(manifest.replace(sha256(content).hexdigest(), sha256(changed).hexdigest()))
+    with refused("altered", words):
+        run(RULES, LABELS, finding([1]), baseline=before)
+
+
+def test_the_summary_says_why_a_drop_is_undefined(package):
+    after = package("a", finding([1]), protocol(clause(drop=True, at_most="2%")))
+    assert "- C1 is undefined. No baseline was given" in (after / "summary.md").read_text()
+
+
 def test_a_changed_package_is_no_baseline(package):
     before = package("a", finding(range(1, 301)))
     (before / "tallies.parquet").write_bytes((package("b", finding([1])) / "tallies.parquet").read_bytes())
-    with refused("tallies.parquet", "changed after the run"):
+    with refused("tallies.parquet", "altered"):
         api.compare(before, before)
 
 

@@ -69,6 +69,8 @@ def changes(old, new):
         ("test_set/coverage", None, "loosens", "tightens"),
         ("test_set/coverage/0/objects", 40, "loosens", "tightens"),
         ("test_set/coverage/0/where", {"size": "tall"}, "loosens", "tightens"),
+        ("test_set/coverage/0/independent_unit", "frame", "loosens", "may loosen"),
+        ("baseline", DIGEST, "tightens", "loosens"),
         ("test_set/digest", DIGEST, "may loosen", "loosens"),
         ("exclusions", [RAIN, *BASE["exclusions"]], "loosens", "may loosen"),
         ("exclusions/0/where/box.height", {"to": 10}, "loosens", "may loosen"),
@@ -123,6 +125,27 @@ def test_what_moves_a_solved_score_is_never_harmless():
 def test_a_longer_distance_loosens():
     old, new = (protocol(classes={"person": {"centre_distance": metres}}) for metres in (1, 2))
     assert [own.effect for own in diff(old, new).changes] == ["loosens"]
+
+
+def test_a_repeated_distance_is_a_change():
+    classes = {"person": {"centre_distance": 2}}
+    old, new = (protocol(clause("ap", centre_distance=own), classes=classes) for own in ([1, 4], [1, 4, 4, 4]))
+    assert [own.effect for own in diff(old, new).changes] == ["loosens"]
+
+
+def test_an_informative_clause_can_ease_the_coverage_of_its_table():
+    rate = {"verifies": ["R1"], "metric": "rate", "table": "picks", "at_least": "90%"}
+    old = BASE | {
+        "measurements": {"picks": {"count": "held"}},
+        "test_set": {"coverage": [{"table": "picks", "units": 10}]},
+        "clauses": {"C1": rate, "C2": rate | {"informative": True, "independent_unit": "frame.site"}},
+    }
+    assert [own.effect for own in changes(old, edited("clauses/C2", None, old))] == ["may loosen", "no effect"]
+
+
+def test_a_package_folder_is_compared_by_its_protocol():
+    later = (STORED / "protocol.yaml").read_bytes().replace(b"attempts: 2", b"attempts: 5")
+    assert diff(STORED, later) == diff(STORED / "protocol.yaml", later)
 
 
 def test_an_agreement_is_compared_by_its_protocol(tmp_path, capsys):

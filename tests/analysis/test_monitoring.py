@@ -127,19 +127,32 @@ def test_one_storm_of_false_alerts_is_not_beyond_chance(package, tmp_path, perio
 def test_the_baseline_is_the_nearest_signed_cell(for_each, camera, basis, false):
     clauses = [PRECISION | {"for_each": own} for own in for_each]
     protocol = open_protocol(site().protocol(clauses, strata=STRATA)).protocol
-    chosen = precision_clauses(site().run(*clauses, strata=STRATA), None, "report")
+    chosen = precision_clauses(protocol, site().run(*clauses, strata=STRATA), None, "report")
     baseline = baseline_of(camera, "frame.camera", protocol, chosen, 0.05)
     assert (baseline.basis, (baseline.false, baseline.detections)) == (basis, false)
 
 
+def usable(*clauses, name=None, **settings):
+    protocol = open_protocol(site().protocol(clauses, **settings)).protocol
+    return precision_clauses(protocol, site().run(*clauses, **settings), name, "report")
+
+
 def test_a_report_without_one_clear_precision_is_refused():
     with pytest.raises(Refusal, match="no measured precision"):
-        precision_clauses(site().run({"metric": "recall", "at_least": "50%"}), None, "report")
-    points = {"p": {"score": 0.5}, "q": {"score": 0.7}}
-    results = site().run(PRECISION, PRECISION | {"at": "q"}, operating_points=points)
+        usable({"metric": "recall", "at_least": "50%"})
+    clauses, points = (PRECISION, PRECISION | {"at": "q"}), {"p": {"score": 0.5}, "q": {"score": 0.7}}
     with pytest.raises(Refusal, match="--clause"):
-        precision_clauses(results, None, "report")
-    assert [own.id for own in precision_clauses(results, "C2", "report")] == ["C2"]
+        usable(*clauses, operating_points=points)
+    assert [own.id for own in usable(*clauses, name="C2", operating_points=points)] == ["C2"]
+
+
+def test_a_disturbed_level_is_no_baseline(tmp_path):
+    made, fog = site(), {"fog": {"levels": ["clear", "thick"], "nominal": "clear"}}
+    protocol = made.protocol([PRECISION | {"for_each": ["camera", "fog"]}], strata=STRATA, conditions=fog)
+    data = {"test_set": made.coco(), "detections": made.detections(), "output": tmp_path / "package"}
+    api.run(protocol, **data, conditions={"fog": {"thick": made.detections()[::2]}})
+    (camera,) = monitor(tmp_path / "package", saved(tmp_path, rows_of({"gate": (0.05, 0.05)}))).cameras
+    assert (camera.baseline.basis, camera.baseline.false, camera.baseline.detections) == ("own", 20, 400)
 
 
 @pytest.mark.parametrize(("false", "trials", "repeats"), [(10, 100, 1), (0, 40, 30), (3, 9, 1)])

@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from fractions import Fraction
-from functools import cached_property
+from functools import cached_property, partial
 
 from pydantic import BaseModel
 
@@ -17,10 +17,12 @@ from passline.metrics.paired import Tally
 from passline.protocol.schema import Clause, Protocol
 from passline.protocol.values import Amount, Duration
 
-_NOT_PART_OF_THE_FIGURE = {
-    *("verifies", "at_least", "at_most", "informative", "drop", "burst", "where", "for_each", "at", "classes"),
-    *("because", "description", "independent_unit"),
+_WORDING = {"because", "description"}
+_SET_APART_IN_A_CLAUSE = {
+    *("verifies", "at_least", "at_most", "informative", "drop", "burst"),
+    *("where", "for_each", "at", "classes", "independent_unit"),
 }
+"""The first do not change its figure, and `measure_of` takes the others as the protocol resolves them."""
 
 
 @dataclass(frozen=True)
@@ -116,7 +118,7 @@ def _gate(protocol: Protocol, point: str | None) -> set[str]:
         return set()
     used = {name for clause in protocol.clauses.values() if clause.at == point for name in clause.classes}
     return {
-        *(own.classes or used),
+        *(own.classes or used or protocol.classes),
         f"unit {protocol.unit_of(own)}",
         f"{protocol.decision.rule} {protocol.decision.risk} {own.burst}",
     }
@@ -127,13 +129,14 @@ def _plain(value: object) -> object:
     if isinstance(value, BaseModel):
         fields = type(value).model_fields
         stated = {key: own for key, own in value if own != fields[key].get_default(call_default_factory=True)}
-        return {
-            fields[key].alias or key: _plain(own) for key, own in stated.items() if key not in _NOT_PART_OF_THE_FIGURE
-        }
+        left_out = _SET_APART_IN_A_CLAUSE if isinstance(value, Clause) else _WORDING
+        return {fields[key].alias or key: _plain(own) for key, own in stated.items() if key not in left_out}
     if isinstance(value, dict):
         return {key: _plain(own) for key, own in value.items()}
     if isinstance(value, list | tuple):
-        return [_plain(own) for own in value]
+        items = [_plain(own) for own in value]
+        # A protocol's lists are tuples, and their order says nothing.
+        return sorted(items, key=partial(json.dumps, sort_keys=True)) if isinstance(value, tuple) else items
     if isinstance(value, Amount):
         return f"{float(value)!r} {value.unit or ''}".strip()
     return str(value) if isinstance(value, Duration) else value

@@ -24,7 +24,7 @@ class Edit:
 
 
 def is_same(was: Any, now: Any) -> bool:
-    """95% is 0.95, and the order of a list says nothing."""
+    """95% is 0.95, and the order of a list says nothing. A repeat does: it has more weight in a mean."""
     if isinstance(was, Amount) and isinstance(now, Amount):
         return _size(was) == _size(now)
     if isinstance(was, BaseModel) and isinstance(now, BaseModel):
@@ -32,8 +32,12 @@ def is_same(was: Any, now: Any) -> bool:
     if isinstance(was, dict) and isinstance(now, dict):
         return was.keys() == now.keys() and all(is_same(was[key], now[key]) for key in was)
     if isinstance(was, tuple) and isinstance(now, tuple):
-        return all(any(is_same(own, other) for other in b) for a, b in ((was, now), (now, was)) for own in a)
+        return all(_repeats(own, was) == _repeats(own, now) for own in (*was, *now))
     return bool(was == now)
+
+
+def _repeats(value: Any, among: tuple[Any, ...]) -> int:
+    return sum(is_same(value, other) for other in among)
 
 
 def _size(value: Any) -> tuple[Fraction | float, str | None] | None:
@@ -124,6 +128,8 @@ _RULES: dict[str, Callable[[Edit], Effect]] = {
     "draft": lambda edit: TIGHTENS if edit.now else LOOSENS,
     "other_classes": lambda edit: LOOSENS if edit.now == "out-of-scope" else TIGHTENS,
     "test_set.digest": _dropping_loosens,
+    "baseline": lambda edit: TIGHTENS if edit.was is None else _dropping_loosens(edit),
+    "test_set.coverage.*.independent_unit": _unit,
     **{f"test_set.coverage.*.{key}": _least for key in ("frames", "objects", "units")},
     **dict.fromkeys(("classes.*", "parties.*", "conditions.*", "strata.*.*"), _dropping_loosens),
     **{f"classes.*.{rule}": _lower_loosens for rule in ("iou", "bev_iou", "iou_3d", "let_iou")},

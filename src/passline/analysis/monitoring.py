@@ -97,13 +97,15 @@ class Monitoring(Record):
         return [(camera, cell) for camera, cell in self.cells if cell.standing == "worse"]
 
 
-def precision_clauses(results: Results, name: str | None, source: str) -> list[ClauseResult]:
+def precision_clauses(protocol: Protocol, results: Results, name: str | None, source: str) -> list[ClauseResult]:
     """Those that can give a baseline. They are all about the same classes at the same operating point."""
-    usable = [own for own in results.clauses if own.metric == "precision" and any(cell.ratio for cell in own.cells)]
+    precisions = (_undisturbed(protocol, own) for own in results.clauses if own.metric == "precision")
+    usable = [own for own in precisions if any(cell.ratio for cell in own.cells)]
     if not usable:
         raise Refusal(
             f"{source}: this report has no measured precision, so there is no baseline for overrides. Add a precision "
-            "clause (an informative one will do, but no macro mean) to the protocol, and run it again."
+            "clause to the protocol, and run it again. An informative one will do, but no macro mean, drop or "
+            "disturbed level."
         )
     chosen = [own for own in usable if name in (None, own.id)]
     if not chosen:
@@ -115,6 +117,17 @@ def precision_clauses(results: Results, name: str | None, source: str) -> list[C
             "operating points. Name the one that the log's alerts are about, with --clause."
         )
     return chosen
+
+
+def _undisturbed(protocol: Protocol, clause: ClauseResult) -> ClauseResult:
+    """Precision under an added disturbance is not what service should show, and would hide a worsening."""
+    nominal = {name: own.nominal for name, own in protocol.conditions.items()}
+    cells = tuple(
+        cell.model_copy(update={"where": {axis: own for axis, own in cell.where.items() if axis not in nominal}})
+        for cell in clause.cells
+        if all(nominal.get(axis, own) == own for axis, own in cell.where.items())
+    )
+    return clause.model_copy(update={"cells": cells})
 
 
 def baseline_of(

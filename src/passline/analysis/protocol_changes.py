@@ -36,7 +36,7 @@ _KEYS = {"at_least": "the minimum", "at_most": "the maximum", "at": "the operati
 
 def protocol_changes(old: Protocol, new: Protocol) -> list[Change]:
     comparison = _Comparison(old, new)
-    return [*comparison.of((), old, new), *comparison.gates(), *comparison.signing_order()]
+    return [*comparison.of((), old, new), *comparison.gates(), *comparison.table_units(), *comparison.signing_order()]
 
 
 @dataclass(frozen=True)
@@ -76,6 +76,8 @@ class _Comparison:
             key = ".".join(place[2:])
             key = f"member {key}" if place[0] == "strata" and key else _KEYS.get(key, key)
             subject = f"{_OWNERS[place[0]]} {place[1]}{': ' * bool(key)}{key}"
+        elif place[:2] == ("test_set", "coverage") and place[3:]:
+            subject = f"Coverage rule {place[2]}: {place[3]}"
         if was is None or now is None:
             verb, protocol, value = ("added", self.new, now) if was is None else ("removed", self.old, was)
             text = clause_sentence(protocol, value) if isinstance(value, Clause) else _in_words(value)
@@ -154,10 +156,24 @@ class _Comparison:
                     sentence = f"Operating point {name} was solved for {joined(was)}, and is now for {joined(now)}."
                     yield self._change(MAY_LOOSEN, ("operating_points", name, "class"), sentence)
 
+    def table_units(self) -> Iterator[Change]:
+        """Coverage of a table counts the units of its clauses, so even an informative clause can ease it."""
+        for number, rule in enumerate(self.new.test_set.coverage, 1):
+            if rule.table and rule.units and not rule.independent_unit:
+                was, now = (_units_of_table(own, rule.table) for own in (self.old, self.new))
+                if was - now:
+                    sentence = f"Coverage rule {number} no longer counts its units by {joined(sorted(was - now))}."
+                    yield self._change(MAY_LOOSEN, ("test_set", "coverage", str(number), "units"), sentence)
+
     def signing_order(self) -> Iterator[Change]:
         was, now = list(self.old.parties), list(self.new.parties)
         if was != now and set(was) == set(now):
             yield self._change(NO_EFFECT, ("parties",), f"The signing order is now {', then '.join(now)}.")
+
+
+def _units_of_table(protocol: Protocol, table: str) -> set[str]:
+    units = {protocol.unit_of(own) for own in protocol.clauses.values() if own.table == table}
+    return units or {protocol.decision.independent_unit}
 
 
 def _keys(part: Any) -> dict[str, Any]:

@@ -6,18 +6,14 @@ from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.parquet as pq
-from pydantic import ValidationError
 
 from passline.acceptance.baseline import Baseline, require_comparable, tallies_digest
-from passline.acceptance.consistency import read_protocol
-from passline.acceptance.results import Results
 from passline.analysis.comparison import Comparison, changed_objects, compare_runs, object_changes
 from passline.api.inputs import PathLike
-from passline.base import digests
-from passline.base.errors import Refusal, refusing_os_errors
+from passline.api.stored import altered, read_stored
+from passline.base.errors import refusing_os_errors
 from passline.metrics.bounds import Replicates
 from passline.metrics.paired import Tally, UnitCounts
-from passline.report.manifest import Manifest
 from passline.tables.columns import Arrow
 
 TALLIES, OUTCOMES = "tallies.parquet", "outcomes.parquet"
@@ -50,27 +46,16 @@ def compare_packages(before: Package, after: Package, most_objects: int) -> Comp
 
 
 def open_package(path: Path) -> Package:
-    """Every file that is read must have the digest that the manifest gives it."""
-    folder = path.parent if path.is_file() else path
-    if not (folder / "manifest.json").is_file():
-        raise Refusal(f"{path}: this is not a package. Give the folder that `passline run` wrote.")
-
-    def read(name: str) -> bytes:
-        content = (folder / name).read_bytes()
-        if name not in manifest.files or digests.of_bytes(content) != manifest.files[name].digest:
-            raise Refusal(f"{folder / name}: this file was changed after the run. Get the package again.")
-        return content
-
+    """`path` is the folder, or a file in it."""
+    folder = path.parent if path.is_file() and (path.parent / "manifest.json").is_file() else path
+    stored = read_stored(folder, (TALLIES, OUTCOMES))
     try:
-        manifest = Manifest.model_validate_json((folder / "manifest.json").read_bytes())
-        results = Results.model_validate_json(read("results.json"))
-        tallies = _read_tallies(read(TALLIES))
-    except (ValidationError, pa.ArrowException, KeyError, AttributeError):
-        raise Refusal(f"{folder}: this package is damaged, or a later passline wrote it. Get it again.") from None
-    if tallies_digest(tallies) != results.tallies_digest:
-        raise Refusal(f"{folder / TALLIES}: this does not belong to results.json. Get the package again.")
-    protocol = read_protocol(read("protocol.yaml"), str(folder / "protocol.yaml"))
-    return Package(Baseline(protocol, results, tallies), read(OUTCOMES) if OUTCOMES in manifest.files else None)
+        tallies = _read_tallies(stored.files[TALLIES])
+    except (pa.ArrowException, KeyError, AttributeError):
+        raise altered(folder, f"{TALLIES} cannot be read.") from None
+    if tallies_digest(tallies) != stored.results.tallies_digest:
+        raise altered(folder, f"{TALLIES} does not belong to results.json.")
+    return Package(Baseline(stored.protocol, stored.results, tallies), stored.files.get(OUTCOMES))
 
 
 def tallies_file(tallies: Mapping[str, Tally]) -> bytes:

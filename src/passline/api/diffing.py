@@ -10,6 +10,7 @@ from passline.analysis.changes import MAY_LOOSEN, WORST_FIRST, Change, Differenc
 from passline.analysis.protocol_changes import protocol_changes
 from passline.analysis.set_changes import new_revisions, set_changes
 from passline.api.inputs import open_labels
+from passline.api.stored import read_stored
 from passline.base import digests
 from passline.base.compiled import in_threads
 from passline.base.errors import Refusal, refusing_os_errors
@@ -25,8 +26,8 @@ _PROTOCOL_KEY = re.compile(rb"""(^|\A\xef\xbb\xbf|\{)\s*["']?(passline|clauses)[
 def diff(old: Source | bytes, new: Source | bytes, *, labels_as: Reading | None = None) -> Difference:
     """What changed from `old` to `new`.
 
-    Both are protocols (YAML, its bytes, an agreement whether signed or not, or a report), or both are test sets
-    (frozen, or plain labels).
+    Both are protocols (YAML, its bytes, an agreement whether signed or not, a report or its folder), or both are test
+    sets (frozen, or plain labels).
     """
     if _is_protocol(old) != _is_protocol(new):
         protocol, other = (old, new) if _is_protocol(old) else (new, old)
@@ -53,7 +54,9 @@ def _difference(kind: Literal["protocols", "sets"], old: str, new: str, changes:
 
 def _is_protocol(source: Source | bytes) -> bool:
     path = path_of(source)
-    if path is None or path.is_dir() or (not path.exists() and "*" in str(path)):
+    if path is not None and path.is_dir():
+        return all((path / name).is_file() for name in ("manifest.json", "protocol.yaml"))
+    if path is None or (not path.exists() and "*" in str(path)):
         return isinstance(source, bytes)
     with path.open("rb") as file:
         head = file.read(HEAD_BYTES)
@@ -63,6 +66,9 @@ def _is_protocol(source: Source | bytes) -> bool:
 def _protocol(source: Source | bytes) -> tuple[Protocol, str]:
     """An agreement need not be signed yet: it is read before signing to see what changed."""
     name = str(path_of(source) or "protocol")
+    if not isinstance(source, bytes) and Path(name).is_dir():
+        stored = read_stored(Path(name), ())
+        return stored.protocol, stored.results.protocol_digest
     content = source if isinstance(source, bytes) else Path(name).read_bytes()
     if content.startswith(b"%PDF-"):
         from passline.signing.damage import Altered

@@ -44,7 +44,7 @@ def monitor(
     if output is not None:
         _check_output(Path(output), Path(report), log)
     protocol, results, signed = _verified(Path(report), agreement_id, trust)
-    clauses, reading = precision_clauses(results, clause, str(report)), log_as or LogReading()
+    clauses, reading = precision_clauses(protocol, results, clause, str(report)), log_as or LogReading()
     sheet = sources.read_table(log)
     alerts = read_alerts(sheet, reading)
     seen = results.test_set.seen if results.test_set else {}
@@ -78,6 +78,8 @@ def _check_output(output: Path, report: Path, log: Source) -> None:
 
 def _verified(report: Path, agreement_id: str | None, trust: TrustSource) -> tuple[Protocol, Results, Signed]:
     pdf = report / REPORT if report.is_dir() else report
+    if (report / "manifest.json").is_file() and not pdf.exists():
+        raise Refusal(f"{report}: this package has no {REPORT}. Give a whole one, made without --results-only.")
     content = read_pdf(pdf) if pdf.is_file() else None
     # The baseline comes from the embedded data, so pages that cannot be compared are no obstacle.
     outcome = verify(report, agreement_id=agreement_id, trust=trust, allow_uncompared_pages=True)

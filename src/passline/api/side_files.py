@@ -7,7 +7,7 @@ from typing import Any
 import msgspec
 from pydantic import Field
 
-from passline.base.errors import choices
+from passline.base.errors import Refusal, choices
 from passline.formats.sources import Source
 from passline.protocol.conditions import Section
 from passline.protocol.loading import LARGEST_PROTOCOL_BYTES, parse_up_to, validated
@@ -64,6 +64,8 @@ class _SideFile(Section):
 def read_side_file(path: Path) -> Setup:
     with path.open("rb") as file:
         document = parse_up_to(file.read(LARGEST_PROTOCOL_BYTES + 1), str(path), LARGEST_PROTOCOL_BYTES)
+    if "clauses" in document.data:
+        raise Refusal(f"{path}: this is a protocol. A side file names labels, detections and method.toolkit.")
     data = {key: value for key, value in document.data.items() if value is not None}
     declared: dict[str, dict[str, Any]] = {"labels": {}, "detections": {}}
     problems = []

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from passline import api
-from passline.base.errors import Refusal
+from passline.base.errors import Refusal, counted
 from passline.cli import options
 from passline.cli.terminal import say, show_table
 
@@ -14,7 +14,6 @@ if TYPE_CHECKING:
     from passline.analysis.comparison import Comparison
 
 _MOST_CELLS_SHOWN = 60
-_MOST_OBJECTS_SHOWN = 10
 
 
 def compare(
@@ -37,10 +36,9 @@ def compare(
 
 
 def show_comparison(comparison: "Comparison") -> None:
-    from passline.report.markdown import CHANGE_HEADINGS, change_row, in_order, object_text, overview
+    from passline.report.markdown import CHANGE_HEADINGS, change_row, in_order, object_lines, overview
 
     show_table(CHANGE_HEADINGS, [change_row(own) for own in in_order(comparison)[:_MOST_CELLS_SHOWN]], "Measure")
-    say(*overview(comparison))
-    if objects := comparison.objects:
-        say(*(f"Newly missed: {object_text(own)}" for own in objects.newly_missed[:_MOST_OBJECTS_SHOWN]))
-        say(*(f"Newly found: {object_text(own)}" for own in objects.newly_found[:_MOST_OBJECTS_SHOWN]))
+    if rest := comparison.cells[_MOST_CELLS_SHOWN:]:
+        say(f"Not shown: {counted(len(rest), 'cell')}. See passline compare --json.")
+    say(*overview(comparison), *object_lines(comparison))

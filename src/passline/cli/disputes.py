@@ -68,7 +68,7 @@ def revise(
 
 
 def diff(
-    old: Annotated[Path, typer.Argument(metavar="A", help="The earlier protocol, agreement or test set.")],
+    old: Annotated[Path, typer.Argument(metavar="A", help="The earlier protocol, agreement, package or set.")],
     new: Annotated[Path, typer.Argument(metavar="B", help="The later one.")],
     as_json: options.AsJson = False,
     labels_as: Any = None,

@@ -82,7 +82,7 @@ def _show(made: "Plan") -> None:
     say(
         f"Limit: {made.direction.replace('_', ' ')} {exact(made.limit, is_share)}, with "
         f"{exact(round(1 - made.risk, 6), True)} confidence. True value: {exact(made.expected, is_share)}.",
-        f"{size.capitalize()} in a unit: {made.mean_size:,.6g}"
+        f"{size.capitalize()} in a unit: {round(made.mean_size, 1 if is_share else 6):,.6g}"
         + (f" on average, {made.largest_size:,.6g} at most." if made.largest_size > made.mean_size else "."),
     )
     if made.fewest_units is None:
@@ -90,7 +90,11 @@ def _show(made: "Plan") -> None:
         return
     chances = [f"Chance, correlation {own:g}" for own in made.correlations] or ["Chance of a PASS"]
     rows = [
-        (f"{row.units:,}", f"{round(row.total_size, 1):,.12g}", *(f"{chance:.0%}" for chance in row.chances))
+        (
+            f"{row.units:,}",
+            f"{round(row.total_size, 0 if is_share else 1):,.12g}",
+            *(f"{chance:.0%}" for chance in row.chances),
+        )
         for row in made.rows
     ]
     show_table(("Units", size.capitalize(), *chances), rows, wrapping="")

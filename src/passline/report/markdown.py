@@ -1,6 +1,7 @@
 """A run, and its comparison with a baseline, as Markdown for a merge request."""
 
 import re
+import textwrap
 from collections.abc import Iterator, Sequence
 
 from passline.acceptance.results import BaselineFacts, Results
@@ -11,12 +12,13 @@ from passline.report.wording import bounds_text, capital, figure, limit_text, pr
 
 _MOST_ROWS = 30
 _MOST_OBJECTS = 10
+_WORST_FIRST = ("FAIL", "INCONCLUSIVE", "PASS")
 _ORDER = ("worse", "higher", "lower", "undefined", "no bound", "better", "within chance", "same")
 
 
 def summary_markdown(protocol: Protocol, results: Results, comparison: Comparison | None) -> str:
     cells = [(clause, cell) for clause in results.clauses for cell in clause.cells]
-    cells.sort(key=lambda own: (own[0].informative, ("FAIL", "INCONCLUSIVE", "PASS").index(own[1].verdict)))
+    cells.sort(key=lambda own: (own[0].informative, _WORST_FIRST.index(own[1].verdict)))
     rows = [
         (
             f"({cell.verdict.lower()})" if clause.informative else cell.verdict,
@@ -32,6 +34,8 @@ def summary_markdown(protocol: Protocol, results: Results, comparison: Compariso
     lines = [f"## {results.verdict}: {_text(protocol.title)}", "", _text(about + " A trial." * results.trial), ""]
     lines += [line for own in results.blockers[:_MOST_ROWS] for line in (f"- Blocks a PASS: {_text(own.text)}", "")]
     lines += _table(("Verdict", "Clause", "Measure", "Value", "Bounds", "Limit"), rows, "clauses.csv")
+    undefined = dict.fromkeys(f"{own.id} is undefined. {cell.reason}" for own, cell in cells if cell.value is None)
+    lines += [line for own in list(undefined)[:_MOST_ROWS] for line in ("", f"- {_text(own)}")]
     return "\n".join(lines) + "\n" + (f"\n{comparison_markdown(comparison)}" if comparison else "")
 
 
@@ -40,8 +44,7 @@ def comparison_markdown(comparison: Comparison) -> str:
     changed = [own for own in in_order(comparison) if own.direction != "same"]
     if changed:
         lines += [*_table(CHANGE_HEADINGS, list(map(change_row, changed)), "`passline compare --json`"), ""]
-    if objects := comparison.objects:
-        lines += [f"- Newly missed: {_text(object_text(own))}" for own in objects.newly_missed[:_MOST_OBJECTS]]
+    lines += [f"- {_text(line)}" for line in object_lines(comparison)]
     return "\n".join(lines).rstrip() + "\n"
 
 
@@ -49,7 +52,12 @@ CHANGE_HEADINGS = ("Clause", "Measure", "Before", "After", "Change", "Bounds", "
 
 
 def in_order(comparison: Comparison) -> list[CellChange]:
-    return sorted(comparison.cells, key=lambda own: _ORDER.index(own.direction))
+    """A verdict that got worse comes first, even by a change within chance."""
+
+    def place(own: CellChange) -> tuple[bool, int]:
+        return _WORST_FIRST.index(own.verdicts[1]) >= _WORST_FIRST.index(own.verdicts[0]), _ORDER.index(own.direction)
+
+    return sorted(comparison.cells, key=place)
 
 
 def change_row(own: CellChange) -> tuple[str, ...]:
@@ -77,13 +85,24 @@ def overview(comparison: Comparison) -> Iterator[str]:
         yield "Objects are not listed: that needs full packages on both sides, made without --results-only."
 
 
-def object_text(own: ObjectChange) -> str:
+def object_lines(comparison: Comparison) -> Iterator[str]:
+    if not (objects := comparison.objects):
+        return
+    ways = ("missed", objects.newly_missed, objects.missed_in_all), ("found", objects.newly_found, objects.found_in_all)
+    for way, listed, size in ways:
+        yield from (f"Newly {way}: {_object_text(own)}" for own in listed[:_MOST_OBJECTS])
+        if rest := size - len(listed[:_MOST_OBJECTS]):
+            yield f"Newly {way}: {rest:,} more. See passline compare --json."
+
+
+def _object_text(own: ObjectChange) -> str:
     label = f" {own.label_id}" if own.label_id else f" (row {own.row})"
     return f"{own.name}{label} in frame {own.frame}, at '{own.point}'" + (f" ({own.cause})" if own.cause else "")
 
 
 def _run(facts: BaselineFacts) -> str:
-    return f"{facts.build or 'run'} {facts.results_digest.removeprefix('sha256:')[:12].upper()} ({facts.verdict})"
+    name = "-".join(textwrap.wrap(facts.results_digest.removeprefix("sha256:")[:12].upper(), 4))
+    return f"{facts.build}, report {name} ({facts.verdict})" if facts.build else f"report {name} ({facts.verdict})"
 
 
 def _signed(value: float | None, own: CellChange) -> str:
