@@ -89,6 +89,19 @@ def test_a_point_never_passes_for_a_score(write, rows):
         detections_of(write({"a.txt": rows}), format="yolo")
 
 
+@pytest.mark.parametrize(
+    ("name", "content", "cause"),
+    [
+        ("a.json", "// exported\n{}", "JSON starts with"),
+        ("a.json", [{"annotations": [{"result": [{"original_width": 9, "value": {}}]}]}], "Label Studio"),
+        ("a.png", IMAGE, "only images"),
+    ],
+)
+def test_what_is_not_read_is_named(write, name, content, cause):
+    with refused(cause):
+        labels_of(write({name: content}) / name)
+
+
 def test_a_name_means_the_class_with_labels_not_roboflows_parent_class():
     labels = coco(SET["images"], [label(1, BOX, category=2)], ["cat", "cat"])
     found = {"image": ["a"], "class": ["cat"], "score": [1], "x1": [1], "y1": [1], "x2": [2], "y2": [2]}

@@ -105,6 +105,8 @@ def find_format(files: Files, request: Request) -> Format:
         return found
     if files.is_one_file and not files.head(files.names[0]):
         raise Refusal(f"{files.source}: this file is empty. Export it again.")
+    if files.is_one_file and files.ending(".json") and not files.json_head:
+        raise Refusal(f"{files.source}: JSON starts with {{ or [, and this does not. Save the JSON alone, as UTF-8.")
     if len(files.ending(*IMAGE_ENDINGS)) == len(files.names):
         raise Refusal(f"{files.source}: there are only images here. Name the file or folder of the {request.side}.")
     if files.has_keys("result", "value", "original_width"):

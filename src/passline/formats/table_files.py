@@ -103,7 +103,9 @@ def _records(content: bytes, source: str) -> Sheet:
             plain = ({name: own for name, own in record.items() if type(own) is not list} for record in keyed.values())
             content = msgspec.json.encode([{"frame": key, **own} for key, own in zip(keyed, plain, strict=True)])
     if not content.startswith(b"["):
-        content = b"[%b]" % b",".join(line for line in content.splitlines() if line.strip())
+        letters = np.frombuffer(content, np.uint8)
+        has_no_gaps = (letters[np.flatnonzero(letters == ord("\n")) + 1] == ord("{")).all()
+        content = b"[%b]" % (content.replace(b"\n", b",") if has_no_gaps else re.sub(rb"\n\s*", b",", content))
     try:
         first = json.JSONDecoder().raw_decode(content[1 : 1 << 16].decode(errors="ignore").lstrip())[0]
     except (ValueError, RecursionError):

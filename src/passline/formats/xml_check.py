@@ -3,7 +3,6 @@
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
 
 from passline.base.compiled import kernel
 
@@ -26,8 +25,8 @@ def is_plainly_well_formed(content: bytes) -> bool:
     """True for UTF-8 with one outermost tag, names in ASCII, attributes, text and XML's own entities."""
     if not content.isascii():
         try:
-            pa.array([content], pa.large_binary()).cast(pa.large_string())
-        except pa.ArrowInvalid:
+            content.decode()
+        except UnicodeError:
             return False
     return content.endswith(b">") and bool(_is_nested(np.frombuffer(content, np.uint8), _KINDS))
 
@@ -57,7 +56,11 @@ def _is_nested(text: Any, kinds: Any) -> bool:
             return False
         if depth == 0:
             return True
-        at = _past_text(text, kinds, at + 1, _OPEN)
+        at += 1
+        while kinds[text[at]] & _TEXT:
+            at += 1
+        if text[at] == _AMPERSAND:
+            at = _past_text(text, kinds, at, _OPEN)
     return False
 
 

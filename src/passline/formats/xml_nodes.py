@@ -26,8 +26,8 @@ MOST_BYTES = 2**31 - 1
 MOST_NAMES = 1_000
 
 _SLOTS = 4096
-_PLAIN_DECLARATION = re.compile(rb"<\?xml\s+version=.1\.0.(\s+encoding=.utf-8.)?(\s+standalone=.\w+.)?\s*\?>", re.I)
-_COMMENT = re.compile(rb"<!--[^-]*+(?:-[^-]++)*+-->")
+_DECLARATION = rb"(?i:<\?xml\s+version=.1\.0.(?:\s+encoding=.utf-8.)?(?:\s+standalone=.\w+.)?\s*\?>)"
+_PROLOGUE = re.compile(rb"\s*%b?(?:\s*<!--[^-]*+(?:-[^-]++)*+-->)*+" % _DECLARATION)
 _OPEN, _CLOSE, _SLASH, _EQUALS, _SPACE, _QUOTE, _APOSTROPHE, _AMPERSAND, _BANG, _QUERY = b"<>/= \"'&!?"
 
 
@@ -133,13 +133,10 @@ class _WithoutDoctype(ElementTree.TreeBuilder):
 
 
 def _plain(files: Files, name: str) -> bytes:
-    """Tags and text alone, in UTF-8. The library rewrites a file that has more than those and comments."""
-    content = files.read(name).lstrip()
-    if declaration := _PLAIN_DECLARATION.match(content):
-        content = content[declaration.end() :]
-    # Searching for one letter is far quicker than for two, and comments mostly stand at the top.
-    if _BANG in content and (end := content.find(b"-->", content.rfind(_BANG))) > 0 and b"<![" not in content[:end]:
-        content = _COMMENT.sub(b"", content[: end + 3]) + content[end + 3 :]
+    """Tags and text alone, in UTF-8. The library rewrites a file that has more, such as comments among its tags."""
+    content = files.read(name)
+    if prologue := _PROLOGUE.match(content):
+        content = content[prologue.end() :]
     if (_BANG in content and b"<!" in content) or (_QUERY in content and b"<?" in content):
         return _rewritten(files, name)
     return content
