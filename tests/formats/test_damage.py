@@ -101,7 +101,7 @@ def damaged(content, chance):
     words = [*re.finditer(rb'"[^"]*"|[\w.]+|\[[^][]*\]', content), *re.finditer(rb"[\w.]+", content)]
     word, (start, end) = chance.choice(words), sorted(chance.choices(range(len(content)), k=2))
     slip = content[: word.start()] + chance.choice(SLIPS).encode() + content[word.end() :]
-    changed = content[:start] + bytes([chance.randrange(128)]) + content[start + 1 :]
+    changed = content[:start] + chance.randbytes(1) + content[start + 1 :]
     stretches = [content[:start] + content[end:], content[:end] + content[start:], content[:end]]
     return chance.choice([*[slip] * 5, changed, changed, *stretches])
 

@@ -62,7 +62,7 @@ class Rows:
             return name in self.frames.attributes
         if self.boxes is None or owner == "object":
             return self.boxes is not None and (name in self.boxes.attributes or name == "class")
-        return self.boxes.cuboid is not None if name == "range" else not np.isnan(self.boxes.box[:1]).any()
+        return self.boxes.cuboid is not None if name == "range" else self.boxes.has_2d
 
     def names(self) -> list[str]:
         """The attributes that the data carries."""
@@ -99,7 +99,8 @@ class Rows:
         frame = self.frames.id_at(self.frame[at])
         if self.boxes is None:
             return f"{self.source}, {'line' if self.noun == 'row' else 'frame'} {frame}"
-        place = self.boxes.box if self.has("box.left") or self.boxes.cuboid is None else self.boxes.cuboid[:, :3]
+        is_flat = not np.isnan(self.boxes.box[self.rows[at], 0])
+        place = self.boxes.box if is_flat or self.boxes.cuboid is None else self.boxes.cuboid[:, :3]
         box = [round(side, 3) for side in place[self.rows[at]].tolist()]
         ids = self.boxes.attributes.get("id")
         name = f" {ids.text_at(self.rows[at])}" if ids and ids.text_at(self.rows[at]) else ""

@@ -19,7 +19,7 @@ Addition: TypeAlias = tuple[str, int, Shape, Mapping[str, str]]
 
 def attributes_to_ask(objects: Objects) -> list[str]:
     """passline itself gives an added label its id, and the area of its box."""
-    has_area = isinstance(objects.attributes.get("area"), Numbers) and not np.isnan(objects.box[:1]).any()
+    has_area = isinstance(objects.attributes.get("area"), Numbers) and objects.has_2d
     return sorted(objects.attributes.keys() - {"id"} - ({"area"} if has_area else set()))
 
 
@@ -42,7 +42,7 @@ def with_added(labels: Labels, additions: Sequence[Addition]) -> Objects:
             raise Refusal(
                 f"{place}: the added label lacks {some_of(missing, 30)}, which the other labels have. Fill that in."
             )
-    has_boxes = not np.isnan(old.box[:1]).any()
+    has_boxes = old.has_2d
     box = np.array([shape.box if shape.box and has_boxes else [np.nan] * 4 for shape in shapes])
     cuboid = np.array([shape.cuboid or [np.nan] * 7 for shape in shapes])
     return Objects(

@@ -217,7 +217,7 @@ def _rescaled(area: Floats, old: Floats, new: Floats) -> Floats:
 def _refuse_twins(labels: Labels, before: Objects, kept: Ints, touched: Mapping[int, Ruled]) -> None:
     """A second label on one object would turn a duplicate detection into a second hit."""
     objects, rows = labels.objects, np.array(list(touched), np.int64)
-    in_3d = bool(np.isnan(objects.box[:1]).any())
+    in_3d = not objects.has_2d
     geometry, group = geometry_of(objects, in_3d), np.where(objects.crowd, NO_ROW, 0)
     sides = (Placed(objects.frame[own], group[own], geometry[own]) for own in (rows, kept))
     first, second, overlaps = close_pairs(next(sides), next(sides), plain_overlap(in_3d), SAME_OBJECT)

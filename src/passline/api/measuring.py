@@ -3,6 +3,8 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
+import numpy as np
+
 from passline.acceptance.plausibility import check_fit
 from passline.api.inputs import open_labels
 from passline.base.compiled import side_by_side, start_kernels
@@ -14,6 +16,7 @@ from passline.tables.building import build_detections
 from passline.tables.model import Labels
 from passline.tables.records import Reading
 from passline.toolkits.registry import behaviours, find_toolkit
+from passline.toolkits.spatial.toolkit import SpatialToolkit
 from passline.toolkits.toolkit import Behaviour, Figures, Toolkit
 
 
@@ -75,6 +78,13 @@ def _measure(
 
     truth, records = side_by_side(prepare, lambda: sources.read_detections(detections, reading, attributes))
     found = build_detections(records, truth, reading)
+    if not any(isinstance(own, SpatialToolkit) for own in chosen):
+        for source, boxes in ((truth.source, truth.objects), (found.source, found)):
+            if lacking := int(np.isnan(boxes.box[:, 0]).sum()):
+                raise Refusal(
+                    f"{source}: this toolkit compares 2D boxes, and {lacking:,} here have only a 3D box. Choose kitti, "
+                    "nuscenes or waymo, or give each a 2D box."
+                )
     doubts = [doubt.text for doubt in check_fit(truth, found, reading.box_layout or records.layout)]
     del records
     other = INTEGRATIONS[integration] if integration else None

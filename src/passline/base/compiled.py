@@ -7,6 +7,8 @@ from functools import update_wrapper
 from importlib import import_module
 from typing import Any, TypeVar, cast
 
+from passline.base.errors import Refusal
+
 Function = TypeVar("Function", bound=Callable[..., object])
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -74,9 +76,17 @@ def in_threads(work: Callable[[Item], Result], items: Iterable[Item]) -> list[Re
 
 
 def side_by_side(first: Callable[[], Result], second: Callable[[], Other]) -> tuple[Result, Other]:
-    """Both at once. If both fail, the error is the first's, as it would be one after the other."""
-    if thread_count() == 1:
-        return first(), second()
+    """Both at once. If both refuse, the user learns of both; any other error is the first's."""
     with ThreadPoolExecutor(1) as pool:
-        other = pool.submit(second)
-        return first(), other.result()
+        other = second if thread_count() == 1 else pool.submit(second).result
+        try:
+            result = first()
+        except Refusal as refusal:
+            try:
+                other()
+            except Refusal as also:
+                raise Refusal(f"{refusal}\nAlso, {also}") from None
+            except OSError:
+                pass
+            raise
+        return result, other()

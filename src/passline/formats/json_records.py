@@ -204,8 +204,8 @@ class _Decoder:
     def _decode_with_care(self, block: bytes) -> tuple[_Block, int]:
         """For the first block, and one with a new field, a NaN, a bad record or a cut inside a record."""
         plain, unread = self._plain_records(block)
-        unpacker = self._fit(plain)
         try:
+            unpacker = self._fit(plain)
             packed = unpacker.packed(msgspec.json.encode(plain))
         except msgspec.ValidationError as error:
             problem, _, place = str(error).partition(" - at `$[")

@@ -14,7 +14,7 @@ import numpy as np
 from passline.base import digests, progress
 from passline.base.errors import Refusal, shorten
 from passline.formats.assembling import assemble_labels
-from passline.formats.files import Files, in_memory, open_files
+from passline.formats.files import Files, in_memory, open_files, without_worksheet
 from passline.formats.frame_tables import join_frame_table
 from passline.formats.registry import Request, find_format
 from passline.formats.sheets import Sheet
@@ -78,18 +78,12 @@ def read_detections(source: Source, reading: Reading, wanted: Collection[str] = 
 
 def read_table(source: Source) -> Sheet:
     """A table of frame attributes or of measurements. `book.xlsx#Trials` names one sheet of a workbook."""
-    from passline.formats.table_files import read_table_file, sheet_of_table
+    from passline.formats.table_files import read_one_table, sheet_of_table
 
     if held := _held(source, "table"):
         return sheet_of_table(held.table, "table")
-    path, worksheet = _without_worksheet(path_of(source))
-    files = open_files(path) if path else _files(source, "table")
-    if len(files.names) > 1:
-        raise Refusal(f"{files.source}: a table is one file, and here are {len(files.names):,}. Name the one to read.")
-    sheet = read_table_file(files, files.names[0], worksheet)
-    if not sheet.columns:
-        raise Refusal(f"{sheet.source}: the table is empty. Check that it is the right one.")
-    return sheet
+    path, worksheet = without_worksheet(path_of(source))
+    return read_one_table(open_files(path) if path else _files(source, "table"), worksheet)
 
 
 def add_frame_table(labels: Labels, source: Source) -> Labels:
@@ -103,7 +97,7 @@ def digest_of(source: Source) -> tuple[str, int]:
     prints for its files, sorted by name; images, which only give their size, count by name alone. Data in memory has
     a fixed encoding.
     """
-    path, _ = _without_worksheet(path_of(source))
+    path, _ = without_worksheet(path_of(source))
     if path and path.is_file():
         return digests.of_file(path), path.stat().st_size
     if held := _held(source, "data"):
@@ -124,13 +118,6 @@ def digest_of(source: Source) -> tuple[str, int]:
         index.append(f"{own.hexdigest()}  {unicodedata.normalize('NFC', name)}\n")
     index.sort(key=lambda line: line[64:])
     return digests.of_bytes("".join(index).encode(errors="surrogateescape")), size
-
-
-def _without_worksheet(path: Path | None) -> tuple[Path | None, str | None]:
-    if path is None or path.exists() or "#" not in path.name:
-        return path, None
-    name, _, worksheet = path.name.rpartition("#")
-    return (path.with_name(name), worksheet) if name and path.with_name(name).is_file() else (path, None)
 
 
 def _held(source: Source, name: str) -> "Held | None":

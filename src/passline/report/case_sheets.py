@@ -10,8 +10,6 @@ import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-import numpy as np
-
 from passline.analysis.added_labels import attributes_to_ask
 from passline.analysis.borderline import Listed
 from passline.analysis.cases import Case, Kind, Shape, label_in_words
@@ -78,7 +76,7 @@ def cases_table(labels: Labels, digest: str, listed: Sequence[Listed], parties: 
         }
         rows.append(row | sealed)
     rulings = [_RULING + party for party in parties]
-    shapes = [name for name, has in ((_BOX, _has_boxes(labels)), (_CUBOID, objects.cuboid is not None)) if has]
+    shapes = [name for name, has in ((_BOX, labels.objects.has_2d), (_CUBOID, objects.cuboid is not None)) if has]
     to_fill_in = [*rulings, _REASON, _CLASS, *shapes, *(f"object.{name}" for name in attributes_to_ask(objects))]
     shown = ["Case", "Kind", "Frame", *["Image"] * bool(names), "Label", "Detection", "Closeness", "Score", "Build"]
     choices = dict.fromkeys(rulings, tuple(choice.value for choice in Choice))
@@ -87,10 +85,6 @@ def cases_table(labels: Labels, digest: str, listed: Sequence[Listed], parties: 
 
 def guide_table(facts: Sequence[str]) -> Table:
     return Table("How to rule", ["How to rule"], [{"How to rule": line} for line in (*GUIDE, *facts)])
-
-
-def _has_boxes(labels: Labels) -> bool:
-    return not np.isnan(labels.objects.box[:1]).any()
 
 
 def _short(digest: str) -> str:
@@ -175,7 +169,7 @@ def _agreed(place: str, row: Mapping[str, str], sides: int) -> Choice | None:
 
 def _ruled(place: str, row: Mapping[str, str], case: Case, choice: Choice, labels: Labels) -> Ruled:
     box, cuboid = (_numbers(place, name, row.get(fold(name), "")) for name in (_BOX, _CUBOID))
-    if (box and not _has_boxes(labels)) or (cuboid and labels.objects.cuboid is None):
+    if (box and not labels.objects.has_2d) or (cuboid and labels.objects.cuboid is None):
         raise Refusal(f"{place}: the set has no boxes of the kind that is corrected here. Clear that cell.")
     return Ruled(
         place=place,

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass, field
 
+import numpy as np
+
 from passline.base.arrays import Floats, Ints, Mask
 from passline.tables.columns import Arrow, Attributes
 
@@ -29,7 +31,7 @@ class Boxes:
     category: Ints
     """Place in the list of class names."""
     box: Floats
-    """(n, 4) left, top, width, height, in pixels. All NaN where the data has only 3D boxes."""
+    """(n, 4) left, top, width, height, in pixels. A row of NaN where a box has only a cuboid."""
     cuboid: Floats | None = None
     """(n, 7) centre x, y, z, length, width, height in metres, and yaw; a row of NaN where a box has none.
 
@@ -39,6 +41,11 @@ class Boxes:
 
     def __len__(self) -> int:
         return self.frame.size
+
+    @property
+    def has_2d(self) -> bool:
+        """False where there are boxes, and each has only a cuboid."""
+        return not (np.isnan(self.box[:1]).any() and np.isnan(self.box[:, 0]).all())
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -69,3 +69,18 @@ def test_fitting_2d_boxes_do_not_vouch_for_the_cuboids():
     reading = api.Reading(box_units="pixels", first_frame_id=0)
     results = run(RULES, boxes() | flat, boxes(seed=1) | flat, labels_as=reading, detections_as=reading)
     assert [own.code for own in results.blockers] == ["files-do-not-fit"]
+
+
+def test_a_2d_toolkit_refuses_boxes_that_have_only_a_cuboid():
+    with refused("only a 3D box"):
+        api.metrics(boxes(), boxes(), toolkit="pycocotools 2.0.11", detections_as=api.Reading(first_frame_id=0))
+
+
+@pytest.mark.parametrize("lacking", [0, SIZE - EACH])
+def test_an_exclusion_by_height_spares_a_box_that_has_only_a_cuboid(lacking):
+    side = np.where(np.arange(SIZE) == lacking, np.nan, 40)
+    both, reading = boxes() | dict.fromkeys(("left", "top", "w", "h"), side), api.Reading(box_units="pixels")
+    small = {"where": {"box.height": {"below": 10}}, "because": "Too small."}
+    rules = protocol(clause(**{"class": "car"}), exclusions=[small], **SECTIONS)
+    results = run(rules, both, both, labels_as=reading, detections_as=api.Reading(box_units="pixels", first_frame_id=0))
+    assert results.clauses[0].cells[0].counts["tp"] == FRAMES
