@@ -80,6 +80,7 @@ def package(folder, **sections):
 
 
 def trace_rows(source, folder, **options):
+    (folder / "trace.csv").unlink(missing_ok=True)
     export_trace(source, output=folder / "trace.csv", **options)
     return list(csv.DictReader(io.StringIO((folder / "trace.csv").read_text("utf-8-sig"))))
 
@@ -269,3 +270,10 @@ def test_altered_results_are_refused(tmp_path):
     with refused("does not follow"):
         trace_rows(trial, tmp_path)
     assert not (tmp_path / "trace.csv").exists()
+
+
+def test_an_export_never_replaces_the_file_that_the_requirements_came_from(tmp_path):
+    (tmp_path / "module.csv").write_text("ID,Text\nR1,People are seen.\n")
+    with refused("would be lost"):
+        export_trace(package(tmp_path), output=tmp_path / "module.csv")
+    assert (tmp_path / "module.csv").read_text() == "ID,Text\nR1,People are seen.\n"

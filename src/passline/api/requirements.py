@@ -11,7 +11,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from passline.acceptance.consistency import MOST_REQUIREMENTS
 from passline.acceptance.results import Results, Verdict
-from passline.api.inputs import PathLike, refuse_overwriting
+from passline.api.inputs import PathLike
 from passline.api.signed_files import TrustSource
 from passline.api.standing import package_standing
 from passline.base.errors import Refusal, refusing_os_errors, shorten
@@ -111,12 +111,13 @@ def export_trace(
     """Write each requirement with its verdict, clauses and figures: as ReqIF, ReqIFz, Excel or CSV, by the ending.
 
     `package` is a package folder or its report.pdf. It is checked as by `verify`, and refused if it was altered, or
-    if it does not meet `agreement_id` or `trust`.
+    if it does not meet `agreement_id` or `trust`. A file at `output` is never replaced.
     """
     package, output = Path(package), Path(output)
     if output.suffix.lower() not in _ENDINGS:
         raise Refusal(f"{output}: the ending names the format. Use one of {', '.join(_ENDINGS)}.")
-    refuse_overwriting(output, package)
+    if output.exists():
+        raise Refusal(f"{output}: this file exists, and its content would be lost. Choose another name.")
     if (output.parent / "manifest.json").exists() and (output.parent / "results.json").exists():
         raise Refusal(f"{output}: a file added to a package makes it count as altered. Write it elsewhere.")
     protocol, results, standing = package_standing(package, agreement_id, trust, allow_uncompared_pages)
