@@ -141,7 +141,9 @@ def _drop(protocol: Protocol, clause: Clause, baseline: Baseline | None, measure
     if now.value is None:
         return now
     if baseline is None or measure not in baseline.values:
-        reason = "The baseline has no figure for this cell." if baseline else "No baseline was given (--baseline)."
+        reason = "No baseline was given (--baseline)."
+        if baseline:
+            reason = "The baseline has no figure for this cell: its protocol needs a clause on the same one."
         return replace(undefined(reason, now.counts), compared=(None, float(now.value)))
     before, bounds = baseline.values[measure], change_of(protocol, clause, baseline.tallies.get(measure), now.tally)
     change = Fraction(now.value) - before

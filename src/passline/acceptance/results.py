@@ -11,6 +11,7 @@ from passline.acceptance.record import Record as Record
 FORMAT = 1
 
 Verdict: TypeAlias = Literal["PASS", "FAIL", "INCONCLUSIVE"]
+WORST_FIRST: tuple[Verdict, ...] = ("FAIL", "INCONCLUSIVE", "PASS")
 BoundKind: TypeAlias = Literal["proportion", "count", "resampled", "quantile", "paired"]
 
 

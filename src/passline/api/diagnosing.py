@@ -15,7 +15,7 @@ from passline.acceptance.diagnosis.table import OutcomeTable
 from passline.acceptance.diagnosis.worst import Case, overlap_of, worst_of
 from passline.acceptance.evaluation import Evaluation
 from passline.acceptance.measures.metric import Evidence
-from passline.acceptance.results import Results
+from passline.acceptance.results import WORST_FIRST, Results
 from passline.api.comparing import OUTCOMES
 from passline.api.freezing import image_paths
 from passline.base import digests
@@ -71,7 +71,7 @@ def diagnosed(evidence: Evidence, evaluation: Evaluation, images: Sequence[Path]
     if (bench := evidence.bench) is None:
         return Diagnosed()
     protocol, results = bench.study.protocol, evaluation.results
-    cells = list(cell_failures(protocol, evidence, results, evaluation.examiner, ("FAIL", "INCONCLUSIVE", "PASS")))
+    cells = list(cell_failures(protocol, evidence, results, evaluation.examiner, WORST_FIRST))
     pictures = {} if protocol.test_set.disclose == "nothing" else _gallery(protocol, results, cells, images)
     return Diagnosed(_tables(bench, evaluation) | pictures, list_failures(cells))
 

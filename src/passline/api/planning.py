@@ -61,6 +61,7 @@ def plan(
         of_objects = size_in == "objects" if size_in else at_least is not None
         typical = _sizes_in(open_test_set(test_set, frames, labels_as).labels, fold(unit), of_objects, classes)
     level = _number("--confidence", confidence, is_share=True)
+    are_usable = 0 < typical.min() <= typical.max() <= LARGEST_SIZE
     checks = {
         "--confidence must be above 50% and below 100%.": 0.5 < level < 1,
         "--attempts must be from 1 to 100.": 1 <= attempts <= 100,
@@ -68,10 +69,7 @@ def plan(
         "A count takes no --correlation: its --burst says how events cluster.": correlation is None or not is_count,
         "--burst must be at least 1.": burst is None or _number("--burst", burst) >= 1,
         f"--units must be from 1 to {MOST_UNITS:,}.": all(1 <= number <= MOST_UNITS for number in units),
-        f"A unit's size must be above 0 and at most {LARGEST_SIZE:,}.": 0
-        < typical.min()
-        <= typical.max()
-        <= LARGEST_SIZE,
+        f"A unit's size must be above 0 and at most {LARGEST_SIZE:,}.": are_usable,
         "That is over a million events in one unit. Check --expected and --sizes.": true_value * typical.mean() <= 1e6,
     }
     if broken := [message for message, holds in checks.items() if not holds]:

@@ -87,5 +87,6 @@ def _show_cells(results: "Results") -> None:
         for clause, cell in shown
     ]
     show_table(("Clause", "Measure", "Value", "Bounds", "Limit", "Verdict"), rows, wrapping="Measure")
+    say(*dict.fromkeys(f"{clause.id}: {cell.reason}" for clause, cell in shown if cell.value is None))
     if len(shown) < len(cells):
         say(f"{len(cells) - len(shown):,} more cells are in clauses.csv.")

@@ -89,8 +89,10 @@ def proposal_lines(proposal: "Proposal") -> Iterator[str]:
 
 
 def _verdict_lines(results: "Results") -> Iterator[str]:
+    from passline.acceptance.results import WORST_FIRST
+
     yield from ("", f"Verdict: {results.verdict}")
-    for verdict in ("FAIL", "INCONCLUSIVE", "PASS"):
+    for verdict in WORST_FIRST:
         if clauses := [clause.id for clause in results.clauses if clause.verdict == verdict and not clause.informative]:
             yield f"  {verdict}: {counted(len(clauses), 'clause')} ({some_of(clauses, 10)})"
     yield from (f"  {blocker.text}" for blocker in results.blockers[:5])

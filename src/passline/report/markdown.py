@@ -4,7 +4,7 @@ import re
 import textwrap
 from collections.abc import Iterator, Sequence
 
-from passline.acceptance.results import BaselineFacts, Results
+from passline.acceptance.results import WORST_FIRST, BaselineFacts, Results
 from passline.analysis.comparison import CellChange, Comparison, ObjectChange
 from passline.base.errors import counted
 from passline.protocol.schema import Protocol
@@ -12,13 +12,12 @@ from passline.report.wording import bounds_text, capital, figure, limit_text, pr
 
 _MOST_ROWS = 30
 _MOST_OBJECTS = 10
-_WORST_FIRST = ("FAIL", "INCONCLUSIVE", "PASS")
 _ORDER = ("worse", "higher", "lower", "undefined", "no bound", "better", "within chance", "same")
 
 
 def summary_markdown(protocol: Protocol, results: Results, comparison: Comparison | None) -> str:
     cells = [(clause, cell) for clause in results.clauses for cell in clause.cells]
-    cells.sort(key=lambda own: (own[0].informative, _WORST_FIRST.index(own[1].verdict)))
+    cells.sort(key=lambda own: (own[0].informative, WORST_FIRST.index(own[1].verdict)))
     rows = [
         (
             f"({cell.verdict.lower()})" if clause.informative else cell.verdict,
@@ -55,7 +54,7 @@ def in_order(comparison: Comparison) -> list[CellChange]:
     """A verdict that got worse comes first, even by a change within chance."""
 
     def place(own: CellChange) -> tuple[bool, int]:
-        return _WORST_FIRST.index(own.verdicts[1]) >= _WORST_FIRST.index(own.verdicts[0]), _ORDER.index(own.direction)
+        return WORST_FIRST.index(own.verdicts[1]) >= WORST_FIRST.index(own.verdicts[0]), _ORDER.index(own.direction)
 
     return sorted(comparison.cells, key=place)
 

@@ -5,11 +5,10 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from passline.acceptance.results import Cell, ClauseResult, CoverageCell, CoverageResult, Finding, Results
+from passline.acceptance.results import WORST_FIRST, Cell, ClauseResult, CoverageCell, CoverageResult, Finding, Results
 from passline.protocol.schema import Protocol
 from passline.report.wording import shortfall
 
-_SEVERITY = {"FAIL": 0, "INCONCLUSIVE": 1, "PASS": 2}
 _MOST_COLUMNS = 6
 
 
@@ -55,7 +54,7 @@ def shown_cells(results: Results, most: int | None) -> dict[str, Sequence[Cell]]
 def tally(cells: Iterable[Cell]) -> dict[str, int]:
     """How many cells have each verdict that occurs, worst first."""
     counts = Counter(cell.verdict for cell in cells)
-    return {verdict: counts[verdict] for verdict in sorted(counts, key=_SEVERITY.__getitem__)}
+    return {verdict: counts[verdict] for verdict in sorted(counts, key=WORST_FIRST.index)}
 
 
 def requirement_tree(protocol: Protocol) -> list[tuple[str, int]]:
@@ -110,4 +109,4 @@ def _rank(judged: Judged) -> tuple[bool, int, float]:
     missed_by = shortfall(clause, cell)
     # A cell with nothing to measure comes first among the inconclusive ones.
     distance = float("inf") if missed_by is None else missed_by / (abs(clause.limit) or 1)
-    return clause.informative, _SEVERITY[cell.verdict], -distance
+    return clause.informative, WORST_FIRST.index(cell.verdict), -distance

@@ -2,12 +2,11 @@
 
 from collections.abc import Iterator, Mapping
 
-from passline.acceptance.results import Cell, ClauseResult, RequirementResult, Results
+from passline.acceptance.results import WORST_FIRST, Cell, ClauseResult, RequirementResult, Results
 from passline.protocol.schema import Protocol
 from passline.report.wording import cell_name, cell_sentence, limit_text, report_id
 from passline.report.workbooks import Table, Value
 
-_WORST_FIRST = ("FAIL", "INCONCLUSIVE", "PASS")
 MOST_CELLS_IN_A_ROW = 50
 
 
@@ -73,7 +72,7 @@ def _remarks(protocol: Protocol, results: Results, result: RequirementResult) ->
 
 def _figures(protocol: Protocol, clauses: list[ClauseResult]) -> Iterator[str]:
     cells = [(clause, cell) for clause in clauses for cell in clause.cells]
-    cells.sort(key=lambda pair: _WORST_FIRST.index(pair[1].verdict))
+    cells.sort(key=lambda pair: WORST_FIRST.index(pair[1].verdict))
     for clause, cell in cells[:MOST_CELLS_IN_A_ROW]:
         yield f"{clause.id} [{cell_name(cell)}]: {cell.verdict}. {cell_sentence(clause, cell, protocol.decision.rule)}"
     if rest := cells[MOST_CELLS_IN_A_ROW:]:
