@@ -30,12 +30,11 @@ def measure_coverage(
             sizes = [_in_set(study, rule, where) for where in cells_of(protocol, rule)]
         else:
             continue
-        least = {key: size for key in ("frames", "objects", "units") if (size := getattr(rule, key))}
         cells = tuple(
-            CoverageCell(where=where, covered=all(own[key] >= size for key, size in least.items()), **own)
+            CoverageCell(where=where, covered=all(own[key] >= size for key, size in rule.least.items()), **own)
             for where, own in zip(cells_of(protocol, rule), sizes, strict=True)
         )
-        results.append(CoverageResult(classes=rule.classes, table=rule.table, least=least, cells=cells))
+        results.append(CoverageResult(classes=rule.classes, table=rule.table, least=rule.least, cells=cells))
     return tuple(results)
 
 

@@ -146,9 +146,7 @@ def _admit(study: Study, records: Records, reading: Reading) -> tuple[Bench, lis
     detections = build_detections(records, study.labels, reading)
     if study.protocol.configuration:
         check_configuration(study.protocol.configuration, detections, study.labels.frames, records.locate)
-    layout = reading.box_layout or records.layout
-    del records
-    return Bench(study, detections), check_fit(study.labels, detections, layout)
+    return Bench(study, detections), check_fit(study.labels, detections, reading.box_layout or records.layout)
 
 
 def _detection_attributes(protocol: Protocol) -> set[str]:

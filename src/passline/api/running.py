@@ -162,7 +162,7 @@ def _evaluate_logged(
     from passline.api.attempts import attempt
 
     others = {" ".join(level): digest for level, digest in provenance.condition_digests.items()}
-    others |= {"baseline": evidence.baseline.facts().results_digest} if evidence.baseline else {}
+    others |= {"baseline": evidence.baseline.digest} if evidence.baseline else {}
     with attempt(
         Path(log),
         protocol=opened.protocol,

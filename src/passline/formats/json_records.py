@@ -19,7 +19,7 @@ from passline.formats.json_blocks import Field, Kind, Offer, Packed, Plan, Unpac
 from passline.formats.json_columns import BAGS, Growing, columns_of
 from passline.formats.json_columns import MOST_FIELDS as MOST_FIELDS
 from passline.formats.json_documents import BYTE_ORDER_MARK, Stretch
-from passline.tables.columns import fold
+from passline.tables.columns import EXACT_INTEGERS, fold
 from passline.tables.records import Locate
 
 BLOCK_BYTES = 1 << 20
@@ -28,7 +28,6 @@ LARGEST_RECORD_BYTES = 1 << 26
 _Block = tuple[int, dict[str, Any]]
 _FIRST_BLOCK_BYTES = 1 << 13
 _MOST_HELPER_STARTS = 8
-_EXACT_INTEGERS = 2**53
 _GAP = re.compile(r"\s*,\s*|\s*\Z")
 _STATED_KINDS: dict[Any, Kind] = {float: "number", Box: "box"}
 
@@ -239,8 +238,8 @@ class _Decoder:
 
 
 def _is_small_number(value: object) -> bool:
-    return type(value) in (int, float) and abs(value) < _EXACT_INTEGERS  # type: ignore[arg-type]
+    return type(value) in (int, float) and abs(value) < EXACT_INTEGERS  # type: ignore[arg-type]
 
 
 def _is_exact(values: Floats) -> bool:
-    return not values.size or bool(np.abs(values).max() < _EXACT_INTEGERS)
+    return not values.size or bool(np.abs(values).max() < EXACT_INTEGERS)

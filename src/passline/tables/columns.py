@@ -15,7 +15,7 @@ from passline.base.arrays import NO_ROW, Floats, Ints, Mask
 Arrow: TypeAlias = Any
 """A pyarrow array."""
 
-_EXACT_INTEGERS = 2**53
+EXACT_INTEGERS = 2**53
 _NUMBER = r"^[+-]?((0|[1-9]\d*)(\.\d*)?|\.\d+)([eE][+-]?\d+)?$"
 _YES, _NO = ("true", "yes", "1"), ("false", "no", "0")
 
@@ -152,7 +152,7 @@ def _encoded(texts: Arrow) -> tuple[Ints, Arrow]:
 def _are_small_integers(values: Arrow) -> bool:
     if not pa.types.is_integer(values.type):
         return False
-    return all(abs(end or 0) < _EXACT_INTEGERS for end in pc.min_max(values).as_py().values())
+    return all(abs(end or 0) < EXACT_INTEGERS for end in pc.min_max(values).as_py().values())
 
 
 def _are_plain_numbers(words: Arrow) -> bool:
@@ -160,7 +160,7 @@ def _are_plain_numbers(words: Arrow) -> bool:
     if not all(pc.all(pc.match_substring_regex(some, _NUMBER), min_count=0).as_py() for some in (words[:1], words)):
         return False
     numbers = parse_numbers(words)
-    return bool(np.unique(numbers).size == numbers.size and (np.abs(numbers) < _EXACT_INTEGERS).all())
+    return bool(np.unique(numbers).size == numbers.size and (np.abs(numbers) < EXACT_INTEGERS).all())
 
 
 def parse_numbers(words: Arrow) -> Floats:
