@@ -96,7 +96,7 @@ def test_envelopes_lose_no_pair_and_nan_matches_nothing(measure, lowest):
     contest = Contest(
         frames=1, classes=1, object_box=true, is_region=regions, detection_box=found, score=np.ones(size), **sides
     )
-    (shard,) = find_candidates(contest, measure, lowest, False)
-    pairs = zip(np.repeat(shard.detections, np.diff(shard.starts)), shard.label, strict=True)
+    (batch,) = find_candidates(contest, measure, lowest, False)
+    pairs = zip(np.repeat(batch.detections, np.diff(batch.starts)), batch.label, strict=True)
     assert close.sum() > 20
     assert set(pairs) == set(zip(detection[close], label[close], strict=True))

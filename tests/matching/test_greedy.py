@@ -84,7 +84,7 @@ def matched(contest, lanes, rule):
 @pytest.mark.parametrize("second_choice", [False, True])
 @pytest.mark.parametrize("seed", range(16))
 def test_every_lane_is_the_plain_greedy_matching(monkeypatch, seed, second_choice, later_label_wins):
-    monkeypatch.setattr(candidates, "SHARD_DETECTIONS", (7, 1000)[seed % 2])
+    monkeypatch.setattr(candidates, "BATCH_DETECTIONS", (7, 1000)[seed % 2])
     monkeypatch.setenv("PASSLINE_THREADS", str(1 + seed % 3))
     # Far from the origin, single precision cannot tell the boxes apart.
     contest, lanes = make_scene(seed, offset=(0.0, 987_654_321.0)[seed % 4 == 3])

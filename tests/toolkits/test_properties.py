@@ -8,7 +8,7 @@ from toolkits import plain
 from toolkits.scenes import hard_scene
 
 from passline import api
-from passline.matching.candidates import SHARD_DETECTIONS
+from passline.matching.candidates import BATCH_DETECTIONS
 from passline.metrics.curves import curve_of
 from passline.metrics.integration import INTEGRATIONS
 from passline.toolkits.registry import find_toolkit
@@ -43,11 +43,11 @@ def test_pycocotools_on_hard_scenes(seed):
     assert figures.counts["cut_by_cap"] >= 30
 
 
-def test_pycocotools_over_several_shards():
+def test_pycocotools_over_several_batches():
     labels, detections = hard_scene(0, frames=240)
     _, flood = hard_scene(1, frames=2, flood=300)
     detections += [{**own, "image_id": frame} for frame in range(1, 241) for own in flood]
-    assert len(detections) > 2 * SHARD_DETECTIONS
+    assert len(detections) > 2 * BATCH_DETECTIONS
     assert assert_equal_to_pycocotools(labels, detections).stats["AP"] > 0
 
 

@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
+from passline.acceptance.batch_views import crowds_reached, on_regions, qualifying, rows_of_pairs, with_turns
 from passline.acceptance.matching_rules import geometry_for, is_greedy
-from passline.acceptance.shard_views import crowds_reached, on_regions, qualifying, rows_of_pairs, with_turns
 from passline.acceptance.study import Study
 from passline.base.arrays import NO_ROW, Bits, Floats, Ints, Mask
 from passline.base.compiled import in_threads
-from passline.matching.candidates import Contest, Shard, find_candidates
+from passline.matching.candidates import Batch, Contest, find_candidates
 from passline.matching.first_choices import first_choices
 from passline.matching.greedy import Assignment, Lanes, assign
 from passline.matching.ordering import gather, settle_ties
@@ -57,15 +57,15 @@ class Matcher:
         """Tied scores go by box, so row order changes no count."""
         toolkit, score, lanes = self._study.toolkit, self._detections.score, self._study.rules.lanes((threshold,))
         if isinstance(toolkit, SpatialToolkit) and toolkit.assign_at:
-            matched = toolkit.assign_at(*self._weighed(toolkit, self._settled_shards, lanes), score, cutoff)
+            matched = toolkit.assign_at(*self._weighed(toolkit, self._settled_batches, lanes), score, cutoff)
             outcomes = outcomes_of(matched, score.size, len(self._study.labels.objects))
-            return on_regions(outcomes, self._dont_care(lanes), crowds_reached(self._shards, lanes, score.size))
-        matched = self._assign(self._shards, lanes, self._settle_ties)
+            return on_regions(outcomes, self._dont_care(lanes), crowds_reached(self._batches, lanes, score.size))
+        matched = self._assign(self._batches, lanes, self._settle_ties)
         return outcomes_of(matched, score.size, len(self._study.labels.objects))
 
     def ranked(self, thresholds: Sequence[float | None], set_aside: Mask) -> Iterator[Ranked]:
         """For each class, under a greedy toolkit. Detections in `set_aside` are never false positives."""
-        matched = self._assign(self._ranking_shards, self._study.rules.lanes(thresholds))
+        matched = self._assign(self._ranking_batches, self._study.rules.lanes(thresholds))
         false = matched.hit | matched.absorbed
         np.invert(false, out=false)
         if set_aside.any():
@@ -85,14 +85,14 @@ class Matcher:
         if not isinstance(toolkit, SpatialToolkit) or toolkit.ap_of is None:
             raise TypeError(f"{toolkit.name} is greedy")
         is_own, lanes = self.contest.detection_class == category, study.rules.lanes((threshold,))
-        shards = [with_turns(shard, np.flatnonzero(is_own[shard.detections])) for shard in self._shards]
+        batches = [with_turns(batch, np.flatnonzero(is_own[batch.detections])) for batch in self._batches]
         by_height = [list(own.where) == ["box.height"] for own in study.protocol.exclusions]
         cell = Cell(
             counted=objects,
             small=np.array([*by_height, False])[exclusion],
             chargeable=charged & is_own & (exclusion == NO_ROW) & (self._dont_care(lanes) == NO_ROW),
         )
-        return toolkit.ap_of(*self._weighed(toolkit, shards, lanes), self._detections.score, cell, study.integration)
+        return toolkit.ap_of(*self._weighed(toolkit, batches, lanes), self._detections.score, cell, study.integration)
 
     def closeness(self, detections: Ints, objects: Ints) -> Floats:
         """Of any pairs of rows, each by the rule of its object's class."""
@@ -112,55 +112,55 @@ class Matcher:
         return self.is_greedy and "centre_distance" not in self._study.rules.of_class
 
     @cached_property
-    def _shards(self) -> list[Shard]:
+    def _batches(self) -> list[Batch]:
         rules = dict.fromkeys(self._study.rules.of_class)
-        return [shard for rule in rules for shard in self._candidates(rule, self._contest_by(rule))]
+        return [batch for rule in rules for batch in self._candidates(rule, self._contest_by(rule))]
 
-    def _assign(self, shards: list[Shard], lanes: Lanes, reorder: Callable[[Ints], Ints] | None = None) -> Assignment:
+    def _assign(self, batches: list[Batch], lanes: Lanes, reorder: Callable[[Ints], Ints] | None = None) -> Assignment:
         """Counted objects come before those that the protocol excludes, whatever the toolkit."""
         scope, greedy = self._study.scope, self._study.toolkit.greedy
         if greedy.second_choice:
-            return assign(shards, greedy, lanes, reorder)
+            return assign(batches, greedy, lanes, reorder)
         excluded = (scope.object_exclusion != NO_ROW) & ~scope.roles.set_aside
         return assign(
-            [first_choices(own, excluded) for own in shards], replace(greedy, second_choice=True), lanes, reorder
+            [first_choices(own, excluded) for own in batches], replace(greedy, second_choice=True), lanes, reorder
         )
 
-    def _candidates(self, rule: str, contest: Contest) -> list[Shard]:
+    def _candidates(self, rule: str, contest: Contest) -> list[Batch]:
         study = self._study
         loosest = min(self._thresholds_used(rule), key=lambda threshold: closeness(rule, threshold))
         measure, limit = study.rules.measure(rule, loosest), study.rules.limit(rule, loosest)
         return find_candidates(contest, measure, limit, study.toolkit.greedy.later_label_wins)
 
-    def _weighed(self, toolkit: SpatialToolkit, shards: list[Shard], lanes: Lanes) -> tuple[list[Shard], Lanes]:
+    def _weighed(self, toolkit: SpatialToolkit, batches: list[Batch], lanes: Lanes) -> tuple[list[Batch], Lanes]:
         """For an assigner that adds up its pairs. A distance d weighs 1 / (1 + d), and a LET-IoU has its affinity."""
         rules = self._study.rules.of_class
         if {"centre_distance", "let_iou"}.isdisjoint(rules):
-            return shards, lanes
+            return batches, lanes
         found, true = cuboids_of(self._detections), cuboids_of(self._study.labels.objects)
 
-        def weighed(shard: Shard) -> Shard:
-            rows, objects = rows_of_pairs(shard)
+        def weighed(batch: Batch) -> Batch:
+            rows, objects = rows_of_pairs(batch)
             rule = rules[self.contest.object_class[objects[0]]] if objects.size else None
-            weight = 1 / (1 - shard.closeness) if rule == "centre_distance" else shard.closeness
+            weight = 1 / (1 - batch.closeness) if rule == "centre_distance" else batch.closeness
             if rule == "let_iou" and toolkit.affinity:
                 weight = weight * toolkit.affinity(found[rows], true[objects])
-            return replace(shard, closeness=np.where(qualifying(shard, lanes), weight, -1.0))
+            return replace(batch, closeness=np.where(qualifying(batch, lanes), weight, -1.0))
 
-        return list(map(weighed, shards)), replace(lanes, limits=np.zeros_like(lanes.limits))
+        return list(map(weighed, batches)), replace(lanes, limits=np.zeros_like(lanes.limits))
 
     def _dont_care(self, lanes: Lanes) -> Ints:
         """For each detection, the DontCare region that spares it at its class's threshold, or NO_ROW."""
         region = np.full(len(self._detections), NO_ROW, np.int32)
-        for shard in self._dont_care_shards:
-            turns = np.flatnonzero(np.diff(shard.starts))
-            rows, best = shard.detections[turns], shard.starts[turns]
-            spared = shard.closeness[best] >= lanes.limits[self.contest.detection_class[rows], 0]
-            region[rows[spared]] = shard.label[best[spared]] + shard.objects.start
+        for batch in self._dont_care_batches:
+            turns = np.flatnonzero(np.diff(batch.starts))
+            rows, best = batch.detections[turns], batch.starts[turns]
+            spared = batch.closeness[best] >= lanes.limits[self.contest.detection_class[rows], 0]
+            region[rows[spared]] = batch.label[best[spared]] + batch.objects.start
         return region
 
     @cached_property
-    def _dont_care_shards(self) -> list[Shard]:
+    def _dont_care_batches(self) -> list[Batch]:
         """KITTI's regions serve every class, and exist only in the image."""
         labels = self._study.labels
         if self._study.toolkit.name != "kitti" or "iou" not in self._study.rules.of_class:
@@ -196,26 +196,26 @@ class Matcher:
 
     @cached_property
     def _class_orders(self) -> list[Ints]:
-        rows = np.concatenate([shard.detections for shard in self._ranking_shards])
+        rows = np.concatenate([batch.detections for batch in self._ranking_batches])
         orders = self._study.toolkit.rank_classes(self.contest, rows)
         if self._later_detection_first:
             return [own[np.lexsort((-rows[own], -self._detections.score[rows[own]]))] for own in orders]
         return orders
 
     @cached_property
-    def _ranking_shards(self) -> list[Shard]:
+    def _ranking_batches(self) -> list[Batch]:
         """With equal scores in the toolkit's order."""
         if not self._later_detection_first:
-            return self._shards
+            return self._batches
         frame, score = self._detections.frame, self._detections.score
         return [
             with_turns(own, np.lexsort((-own.detections, -score[own.detections], frame[own.detections])))
-            for own in self._shards
+            for own in self._batches
         ]
 
     @cached_property
-    def _settled_shards(self) -> list[Shard]:
-        return [with_turns(shard, self._settle_ties(shard.detections)) for shard in self._shards]
+    def _settled_batches(self) -> list[Batch]:
+        return [with_turns(batch, self._settle_ties(batch.detections)) for batch in self._batches]
 
     @cached_property
     def _tie_keys(self) -> list[Floats]:

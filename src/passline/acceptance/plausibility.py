@@ -163,7 +163,7 @@ def _matched(sample: Contest) -> int:
         from passline.geometry.cuboids import centre_distance
 
         measure, lowest = centre_distance(_NEAR_M), -_NEAR_M
-    return sum(np.unique(shard.label).size for shard in find_candidates(sample, measure, lowest, True))
+    return sum(np.unique(batch.label).size for batch in find_candidates(sample, measure, lowest, True))
 
 
 def _is_spatial(sample: Contest) -> bool:

@@ -86,10 +86,10 @@ def close_pairs(first: Placed, second: Placed, measure: Measure, lowest: float) 
         detection_box=first.geometry,
         score=np.zeros(first.frame.size),
     )
-    shards = find_candidates(contest, measure, lowest, False)
-    firsts = np.concatenate([np.repeat(own.detections, np.diff(own.starts)) for own in shards])
-    seconds = order[np.concatenate([own.label + own.objects.start for own in shards])]
-    closeness = np.concatenate([own.closeness for own in shards])
+    batches = find_candidates(contest, measure, lowest, False)
+    firsts = np.concatenate([np.repeat(own.detections, np.diff(own.starts)) for own in batches])
+    seconds = order[np.concatenate([own.label + own.objects.start for own in batches])]
+    closeness = np.concatenate([own.closeness for own in batches])
     best = np.argsort(-closeness, kind="stable")
     return firsts[best], seconds[best], closeness[best]
 

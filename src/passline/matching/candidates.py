@@ -12,7 +12,7 @@ from passline.base.errors import Refusal
 from passline.geometry.measure import Measure
 from passline.matching.ordering import falling_in_groups, group_rows
 
-SHARD_DETECTIONS = 1 << 15
+BATCH_DETECTIONS = 1 << 15
 MOST_TOUCHING_PAIRS = 50_000_000
 
 _TILE = 32
@@ -40,7 +40,7 @@ class Contest:
 
 
 @dataclass(frozen=True)
-class Shard:
+class Batch:
     """The candidate pairs of a run of whole frames."""
 
     objects: slice
@@ -53,17 +53,17 @@ class Shard:
     closeness: Floats
 
 
-def find_candidates(contest: Contest, measure: Measure, lowest: float, later_label_wins: bool) -> list[Shard]:
+def find_candidates(contest: Contest, measure: Measure, lowest: float, later_label_wins: bool) -> list[Batch]:
     """Keeps the pairs whose closeness is at least `lowest`."""
     frame = np.where(contest.detection_class >= 0, contest.detection_frame, np.int32(-1))
     rows, frame_starts = group_rows(frame, contest.frames)
     del frame
-    cuts = np.searchsorted(frame_starts, np.arange(SHARD_DETECTIONS, rows.size, SHARD_DETECTIONS))
+    cuts = np.searchsorted(frame_starts, np.arange(BATCH_DETECTIONS, rows.size, BATCH_DETECTIONS))
     object_starts = np.concatenate([[0], np.cumsum(np.bincount(contest.object_frame, minlength=contest.frames))])
 
     with progress.step("Matching", rows.size) as advance:
 
-        def shard(frames: tuple[int, int]) -> Shard:
+        def batch(frames: tuple[int, int]) -> Batch:
             first, end = frames
             starts = frame_starts[first : end + 1] - frame_starts[first]
             ranked = rows[frame_starts[first] : frame_starts[end]]
@@ -72,10 +72,10 @@ def find_candidates(contest: Contest, measure: Measure, lowest: float, later_lab
             spans = np.column_stack([starts, object_starts[first : end + 1]])
             return _pairs(contest, ranked, spans, measure, lowest, later_label_wins)
 
-        return in_threads(shard, pairwise(sorted({0, *cuts.tolist(), contest.frames})))
+        return in_threads(batch, pairwise(sorted({0, *cuts.tolist(), contest.frames})))
 
 
-def _pairs(contest: Contest, rows: Ints, spans: Ints, measure: Measure, lowest: float, later_wins: bool) -> Shard:
+def _pairs(contest: Contest, rows: Ints, spans: Ints, measure: Measure, lowest: float, later_wins: bool) -> Batch:
     """`spans` is (frames + 1, 2): where each frame's detections (in `rows`) and objects start."""
     objects = slice(int(spans[0, 1]), int(spans[-1, 1]))
     boxes, object_boxes = contest.detection_box.take(rows, axis=0), contest.object_box[objects]
@@ -102,7 +102,7 @@ def _pairs(contest: Contest, rows: Ints, spans: Ints, measure: Measure, lowest: 
     close, starts = close.take(order), starts.astype(np.int32)
     label, closeness = label.take(close), closeness.take(close)
     _put_best_first(starts, label, closeness, later_wins)
-    return Shard(objects, rows, starts, label, closeness)
+    return Batch(objects, rows, starts, label, closeness)
 
 
 @kernel

@@ -11,7 +11,7 @@ import numpy as np
 
 from passline.base.arrays import NO_ROW, Bits, Floats, Ints, Mask
 from passline.base.compiled import in_threads, kernel
-from passline.matching.candidates import Shard
+from passline.matching.candidates import Batch
 from passline.matching.ordering import gather
 
 
@@ -50,30 +50,30 @@ class Assignment:
 
 
 def assign(
-    shards: Sequence[Shard], rule: Greedy, lanes: Lanes, reorder: Callable[[Ints], Ints] | None = None
+    batches: Sequence[Batch], rule: Greedy, lanes: Lanes, reorder: Callable[[Ints], Ints] | None = None
 ) -> Assignment:
-    """`reorder` takes a shard's detections and gives the positions in the order in which they choose."""
-    ends = np.cumsum([0, *(shard.detections.size for shard in shards)])
+    """`reorder` takes a batch's detections and gives the positions in the order in which they choose."""
+    ends = np.cumsum([0, *(batch.detections.size for batch in batches)])
     size, thresholds = int(ends[-1]), lanes.limits.shape[1]
     result = Assignment(
         np.empty(size, np.int32), np.empty(size, np.uint64), np.empty(size, np.uint64), np.empty(size, np.int32)
     )
     repeat = np.uint64(sum(1 << (copy * thresholds) for copy in range(lanes.copies)))
 
-    def assign_shard(number: int) -> None:
-        shard, part = shards[number], slice(ends[number], ends[number + 1])
-        turns = reorder(shard.detections) if reorder else np.arange(shard.detections.size, dtype=np.int32)
-        rules = lanes.rule_of_object[shard.objects].astype(np.int32)
-        qualifies = _qualifying_lanes(shard.closeness, gather(rules, shard.label), lanes.limits) * repeat
+    def assign_batch(number: int) -> None:
+        batch, part = batches[number], slice(ends[number], ends[number + 1])
+        turns = reorder(batch.detections) if reorder else np.arange(batch.detections.size, dtype=np.int32)
+        rules = lanes.rule_of_object[batch.objects].astype(np.int32)
+        qualifies = _qualifying_lanes(batch.closeness, gather(rules, batch.label), lanes.limits) * repeat
         hit, absorbed, partner = result.hit[part], result.absorbed[part], result.partner[part]
-        ignored, reusable = lanes.ignored[shard.objects], lanes.reusable[shard.objects]
+        ignored, reusable = lanes.ignored[batch.objects], lanes.reusable[batch.objects]
         _choose(
-            turns, shard.starts, shard.label, qualifies, ignored, reusable, rule.second_choice, hit, absorbed, partner
+            turns, batch.starts, batch.label, qualifies, ignored, reusable, rule.second_choice, hit, absorbed, partner
         )
-        partner += (partner != NO_ROW) * np.int32(shard.objects.start)
-        result.detections[part] = gather(shard.detections, turns)
+        partner += (partner != NO_ROW) * np.int32(batch.objects.start)
+        result.detections[part] = gather(batch.detections, turns)
 
-    in_threads(assign_shard, range(len(shards)))
+    in_threads(assign_batch, range(len(batches)))
     return result
 
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from passline.base.arrays import Bits, Floats, Ints, Mask
 from passline.base.compiled import kernel
-from passline.matching.candidates import Shard
+from passline.matching.candidates import Batch
 from passline.matching.greedy import Assignment, Lanes
 from passline.matching.pairs import Pairs, qualifying_pairs
 
@@ -26,9 +26,9 @@ def choose(pairs: Pairs, preferences: Sequence[Floats | Ints | Mask], active: Bi
     return taken
 
 
-def assign_at(shards: Sequence[Shard], lanes: Lanes, score: Floats, cutoff: float) -> Assignment:
+def assign_at(batches: Sequence[Batch], lanes: Lanes, score: Floats, cutoff: float) -> Assignment:
     """Lane 0. Ignored objects choose in their turn like the others; reusable ones absorb what is left over."""
-    pairs = qualifying_pairs(shards, lanes)
+    pairs = qualifying_pairs(batches, lanes)
     active = score[pairs.detections] >= cutoff
     return pairs.assignment(choose(pairs, [-pairs.closeness], active.astype(np.uint64)) != 0, lanes, active)
 

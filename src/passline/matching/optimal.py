@@ -12,7 +12,7 @@ import numpy as np
 
 from passline.base.arrays import NO_ROW, Floats, Ints
 from passline.base.compiled import kernel
-from passline.matching.candidates import Shard
+from passline.matching.candidates import Batch
 from passline.matching.greedy import Assignment, Lanes
 from passline.matching.pairs import Pairs, qualifying_pairs
 
@@ -52,9 +52,9 @@ def changes_of(pairs: Pairs, weight: Floats) -> Changes:
     )
 
 
-def assign_at(shards: Sequence[Shard], lanes: Lanes, score: Floats, cutoff: float) -> Assignment:
+def assign_at(batches: Sequence[Batch], lanes: Lanes, score: Floats, cutoff: float) -> Assignment:
     """Lane 0, weighted by closeness. Ignored objects compete like the others; reusable ones absorb what is left."""
-    pairs = qualifying_pairs(shards, lanes)
+    pairs = qualifying_pairs(batches, lanes)
     pairs = pairs.only(score[pairs.rows] >= cutoff)
     changes = changes_of(pairs, pairs.closeness)
     taken = np.bincount(changes.pair, changes.sign, pairs.turn.size) > 0

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from passline.base.arrays import NO_ROW, Floats, Ints, Mask
-from passline.matching.candidates import Shard
+from passline.matching.candidates import Batch
 from passline.matching.greedy import Assignment, Lanes
 
 
@@ -41,13 +41,13 @@ class Pairs:
         return Assignment(self.detections, hit.astype(np.uint64), absorbed.astype(np.uint64), partner)
 
 
-def qualifying_pairs(shards: Sequence[Shard], lanes: Lanes) -> Pairs:
+def qualifying_pairs(batches: Sequence[Batch], lanes: Lanes) -> Pairs:
     """In lane 0."""
     none = np.empty(0, np.int32)
-    detections = np.concatenate([none, *(shard.detections for shard in shards)])
-    turn = np.repeat(np.arange(detections.size), np.concatenate([none, *(np.diff(own.starts) for own in shards)]))
-    label = np.concatenate([none, *(shard.label + shard.objects.start for shard in shards)]).astype(np.int64)
-    closeness = np.concatenate([np.empty(0), *(shard.closeness for shard in shards)])
+    detections = np.concatenate([none, *(batch.detections for batch in batches)])
+    turn = np.repeat(np.arange(detections.size), np.concatenate([none, *(np.diff(own.starts) for own in batches)]))
+    label = np.concatenate([none, *(batch.label + batch.objects.start for batch in batches)]).astype(np.int64)
+    closeness = np.concatenate([np.empty(0), *(batch.closeness for batch in batches)])
     close = closeness >= lanes.limits[lanes.rule_of_object[label], 0]
     reusable = lanes.reusable[label] & (lanes.ignored[label] & np.uint64(1) == 1)
     on_region = np.zeros(detections.size, bool)

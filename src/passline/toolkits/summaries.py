@@ -11,7 +11,7 @@ import numpy as np
 from passline.base.arrays import Bits, Floats, Ints, Mask
 from passline.base.compiled import in_threads, kernel
 from passline.base.errors import counted
-from passline.matching.candidates import Contest, Shard, find_candidates
+from passline.matching.candidates import Batch, Contest, find_candidates
 from passline.matching.greedy import Assignment, Lanes, assign
 from passline.matching.ordering import gather, places_in_class
 from passline.metrics.curves import Curve, curve_in_lane
@@ -68,7 +68,7 @@ class Matching:
     detections: Detections
     roles: Roles
     contest: Contest
-    shards: list[Shard]
+    batches: list[Batch]
     lanes: Lanes
     assignment: Assignment
 
@@ -166,15 +166,15 @@ def match(
         reusable=roles.reusable,
         copies=copies,
     )
-    shards = find_candidates(contest, toolkit.measure, lanes.limits.min(), toolkit.greedy.later_label_wins)
-    matched = assign(shards, toolkit.greedy, lanes)
+    batches = find_candidates(contest, toolkit.measure, lanes.limits.min(), toolkit.greedy.later_label_wins)
+    matched = assign(batches, toolkit.greedy, lanes)
     return Matching(
         toolkit=toolkit,
         labels=labels,
         detections=detections,
         roles=roles,
         contest=contest,
-        shards=shards,
+        batches=batches,
         lanes=lanes,
         assignment=matched,
     )

@@ -115,10 +115,10 @@ def _summarise_without_first_label(
 ) -> Figures:
     """It numbers labels from 0, which also means unmatched: the detection that takes the first is a false positive."""
     matching = match(toolkit, labels, detections)
-    first_shards = [shard for shard in matching.shards if shard.objects.start == 0]
+    first_batches = [batch for batch in matching.batches if batch.objects.start == 0]
     hit = matching.assignment.hit.copy()
     for lane, limits in enumerate(matching.lanes.limits.T):
-        alone = assign(first_shards, toolkit.greedy, replace(matching.lanes, limits=limits.reshape(1, 1).copy()))
+        alone = assign(first_batches, toolkit.greedy, replace(matching.lanes, limits=limits.reshape(1, 1).copy()))
         hit[np.flatnonzero(alone.partner == 0)] &= ~np.uint64(1 << lane)
     notes = ["The toolkit never finds the set's first label. A run treats it like any other."]
     category, crowd = labels.objects.category, labels.objects.crowd

@@ -5,18 +5,18 @@ import pytest
 from scipy.optimize import linear_sum_assignment
 
 from passline.matching import kitti, optimal
-from passline.matching.candidates import Shard
+from passline.matching.candidates import Batch
 from passline.matching.greedy import Lanes
 from passline.toolkits.registry import find_toolkit
 from passline.toolkits.spatial.toolkit import Cell
 
 
-def shard_of(closeness):
+def batch_of(closeness):
     """From a table of detections, by falling score, against objects."""
     detection, label = np.nonzero(closeness)
     starts = np.searchsorted(detection, np.arange(len(closeness) + 1))
     rows = np.arange(len(closeness), dtype=np.int32)
-    return Shard(slice(0, closeness.shape[1]), rows, starts, label, closeness[detection, label])
+    return Batch(slice(0, closeness.shape[1]), rows, starts, label, closeness[detection, label])
 
 
 def lanes_of(objects, ignored=(), reusable=()):
@@ -38,12 +38,12 @@ def tables():
 
 def test_the_optimal_weight_is_scipys_at_every_cutoff():
     for closeness, score in tables():
-        weight, shards, lanes = closeness * (closeness >= 0.3), [shard_of(closeness)], lanes_of(closeness.shape[1])
-        pairs = kitti.qualifying_pairs(shards, lanes)
+        weight, batches, lanes = closeness * (closeness >= 0.3), [batch_of(closeness)], lanes_of(closeness.shape[1])
+        pairs = kitti.qualifying_pairs(batches, lanes)
         changes = optimal.changes_of(pairs, pairs.closeness)
         for last, cutoff in enumerate(score):
             best = weight[linear_sum_assignment(weight[: last + 1], maximize=True)].sum()
-            partner = optimal.assign_at(shards, lanes, score, cutoff).partner
+            partner = optimal.assign_at(batches, lanes, score, cutoff).partner
             rows = np.flatnonzero(partner >= 0)
             assert len(set(partner[rows])) == rows.size
             assert weight[rows, partner[rows]].sum() == pytest.approx(best)
@@ -57,7 +57,7 @@ def test_under_kitti_each_label_in_turn_takes_the_closest_free_detection():
             free = column * (column >= 0.3) * (expected < 0) * (score >= 0.4)
             if free.any():
                 expected[free.argmax()] = label
-        found = kitti.assign_at([shard_of(closeness)], lanes_of(closeness.shape[1]), score, 0.4)
+        found = kitti.assign_at([batch_of(closeness)], lanes_of(closeness.shape[1]), score, 0.4)
         assert found.partner.tolist() == expected.tolist()
 
 
@@ -65,7 +65,7 @@ def test_under_kitti_each_label_in_turn_takes_the_closest_free_detection():
 def test_a_neutral_object_absorbs_one_detection_and_a_region_any_number(assign_at):
     closeness = np.array([[0.9, 0, 1], [0, 0.9, 0], [0, 0.8, 0], [0, 0, 1], [0, 0, 1], [1, 0, 1]])
     score = np.array([0.9, 0.8, 0.7, 0.6, 0.5, 0.1])
-    found = assign_at([shard_of(closeness)], lanes_of(3, ignored=[1, 2], reusable=[2]), score, 0.5)
+    found = assign_at([batch_of(closeness)], lanes_of(3, ignored=[1, 2], reusable=[2]), score, 0.5)
     assert found.hit.tolist() == [1, 0, 0, 0, 0, 0]
     assert found.absorbed.tolist() == [0, 1, 0, 1, 1, 0]
     assert assign_at([], lanes_of(0), np.empty(0), 0.5).detections.size == 0
@@ -74,12 +74,12 @@ def test_a_neutral_object_absorbs_one_detection_and_a_region_any_number(assign_a
 @pytest.mark.parametrize("name", ["kitti", "waymo"])
 def test_an_object_outside_the_cell_is_neither_hit_nor_miss(name):
     toolkit, score = find_toolkit(name), np.linspace(0.95, 0.05, 101)
-    shards, lanes = [shard_of(np.eye(101, 100, -1))], lanes_of(100)
+    batches, lanes = [batch_of(np.eye(101, 100, -1))], lanes_of(100)
     stray, half = np.arange(101) == 0, np.arange(100) % 2 == 0
 
     def ap_of(counted, chargeable):
         cell = Cell(counted=counted, small=np.zeros(101, bool), chargeable=chargeable)
-        return toolkit.ap_of(shards, lanes, score, cell, toolkit.integration)
+        return toolkit.ap_of(batches, lanes, score, cell, toolkit.integration)
 
     assert ap_of(half, ~stray) == pytest.approx(1)
     assert ap_of(half, stray) == pytest.approx(50 / 51)

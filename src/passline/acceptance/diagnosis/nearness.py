@@ -76,7 +76,7 @@ class Gauge:
             detection_box=geometry_for(rule, found).take(detections, axis=0),
             score=np.zeros(detections.size),
         )
-        shards = find_candidates(contest, study.rules.measure(rule, closeness(rule, lowest)), lowest, False)
+        batches = find_candidates(contest, study.rules.measure(rule, closeness(rule, lowest)), lowest, False)
         return _joined(
             [
                 Pairs(
@@ -84,7 +84,7 @@ class Gauge:
                     labels[own.objects][own.label],
                     own.closeness,
                 )
-                for own in shards
+                for own in batches
             ]
         )
 

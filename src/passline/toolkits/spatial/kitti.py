@@ -10,7 +10,7 @@ from passline.base.arrays import NO_ROW, Floats, Mask
 from passline.base.errors import Refusal, counted
 from passline.geometry.cuboids import BEV_IOU, IOU_3D
 from passline.geometry.rectangles import IOU
-from passline.matching.candidates import Shard, find_candidates
+from passline.matching.candidates import Batch, find_candidates
 from passline.matching.greedy import Greedy
 from passline.matching.kitti import assign_at
 from passline.matching.pairs import Pairs, qualifying_pairs
@@ -88,7 +88,7 @@ class Scoring:
         self.own_class = np.where(self.regions, NO_ROW, class_places(labels.classes, labels.objects, _PLACES))
         self.neighbour_of = class_places(labels.classes, labels.objects, _NEIGHBOURS)
         self.found_class = class_places(detections.classes, detections, _PLACES)
-        self._shards: dict[str, list[Shard]] = {}
+        self._batches: dict[str, list[Batch]] = {}
         self._pairs: dict[tuple[str, float], Pairs] = {}
 
     @cached_property
@@ -144,7 +144,7 @@ class Scoring:
 
     def _qualifying(self, view: str, overlap: float) -> Pairs:
         one_rule = np.zeros(self.regions.size, np.int32)
-        if view not in self._shards:
+        if view not in self._batches:
             contest = replace(
                 shared.cuboid_contest(self.toolkit, self.labels, self.detections),
                 classes=1,
@@ -154,10 +154,10 @@ class Scoring:
             )
             if view == "2D":
                 contest = replace(contest, object_box=self.labels.objects.box, detection_box=self.detections.box)
-            self._shards[view] = find_candidates(contest, _VIEWS[view], min(OVERLAPS.values()), False)
+            self._batches[view] = find_candidates(contest, _VIEWS[view], min(OVERLAPS.values()), False)
         if (view, overlap) not in self._pairs:
             lanes = shared.single_lane([self.toolkit.limit(overlap)], one_rule, self.regions)
-            self._pairs[view, overlap] = qualifying_pairs(self._shards[view], lanes)
+            self._pairs[view, overlap] = qualifying_pairs(self._batches[view], lanes)
         return self._pairs[view, overlap]
 
 

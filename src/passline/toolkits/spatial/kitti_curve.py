@@ -7,7 +7,7 @@ import numpy as np
 
 from passline.base.arrays import Bits, Floats, Ints
 from passline.base.compiled import kernel
-from passline.matching.candidates import Shard
+from passline.matching.candidates import Batch
 from passline.matching.greedy import Lanes
 from passline.matching.kitti import choose
 from passline.matching.pairs import Pairs, qualifying_pairs
@@ -64,11 +64,11 @@ def counts_at(thresholds: Floats, pairs: Pairs, cell: Cell, score: Floats, simil
     )
 
 
-def ap_of(shards: Sequence[Shard], lanes: Lanes, score: Floats, cell: Cell, integration: Integration) -> float | None:
+def ap_of(batches: Sequence[Batch], lanes: Lanes, score: Floats, cell: Cell, integration: Integration) -> float | None:
     """From 0 to 1: R11 for the integration `11-point`, and otherwise R40."""
     if not cell.counted.any():
         return None
-    pairs = qualifying_pairs(shards, lanes)
+    pairs = qualifying_pairs(batches, lanes)
     counts = counts_at(sampled_thresholds(pairs, cell, score), pairs, cell, score)
     return float(counts.slots(counts.hits)[SAMPLINGS["R11" if integration.name == "11-point" else "R40"]].mean())
 

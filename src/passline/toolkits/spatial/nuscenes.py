@@ -151,8 +151,8 @@ def _class_rows(
         ignored=labels.objects.crowd * ~np.uint64(0),
         reusable=labels.objects.crowd,
     )
-    shards = find_candidates(contest, centre_distance(max(DISTANCES_M)), -max(DISTANCES_M), False)
-    matched = assign(shards, toolkit.greedy, lanes)
+    batches = find_candidates(contest, centre_distance(max(DISTANCES_M)), -max(DISTANCES_M), False)
+    matched = assign(batches, toolkit.greedy, lanes)
     rows, paired = len(detections) - 1 - matched.detections, np.flatnonzero(matched.partner != NO_ROW)
     errors = np.empty((len(ERRORS), rows.size))
     is_barrier = found.place[rows[paired]] == PLACES["barrier"]

@@ -95,8 +95,8 @@ def _in_racks(labels: Labels, boxes: Boxes, cycles: Mask) -> Mask:
         detection_box=cuboids_of(boxes),
         score=np.zeros(len(boxes)),
     )
-    shards = find_candidates(contest, centre_distance(reach), -reach, False)
-    near = qualifying_pairs(shards, single_lane([-reach], rack_class, contest.is_region))
+    batches = find_candidates(contest, centre_distance(reach), -reach, False)
+    near = qualifying_pairs(batches, single_lane([-reach], rack_class, contest.is_region))
     rack = racks[near.label]
     x, y, z = (contest.detection_box[near.rows, :3] - rack[:, :3]).T
     x, y = turned(x, y, -rack[:, 6])

@@ -9,7 +9,7 @@ import numpy as np
 from passline.base.arrays import NO_ROW, Floats, Ints, Mask
 from passline.base.errors import Refusal, counted, some_of
 from passline.geometry.measure import Measure
-from passline.matching.candidates import Contest, Shard
+from passline.matching.candidates import Batch, Contest
 from passline.matching.greedy import Assignment, Lanes
 from passline.metrics.integration import Integration
 from passline.tables.columns import fold
@@ -29,8 +29,8 @@ class Cell:
     """Detections that are false positives if they stay unmatched."""
 
 
-AssignAt: TypeAlias = Callable[[Sequence[Shard], Lanes, Floats, float], Assignment]
-ApOf: TypeAlias = Callable[[Sequence[Shard], Lanes, Floats, Cell, Integration], float | None]
+AssignAt: TypeAlias = Callable[[Sequence[Batch], Lanes, Floats, float], Assignment]
+ApOf: TypeAlias = Callable[[Sequence[Batch], Lanes, Floats, Cell, Integration], float | None]
 
 POINTS = ("points", "num_lidar_points_in_box", "num_pts")
 """The attribute that counts a label's sensor points, by its name here, at Waymo and in nuScenes."""
@@ -49,7 +49,7 @@ class SpatialToolkit(Toolkit):
     ap_of: ApOf | None = None
     """Its own AP, or None without objects; absent where it is greedy.
 
-    From the shards of one class, lanes with one threshold, and the scores. Objects that the cell does not count are
+    From the batches of one class, lanes with one threshold, and the scores. Objects that the cell does not count are
     matched too, but are neither hit nor miss.
     """
     affinity: Callable[[Floats, Floats], Floats] | None = None

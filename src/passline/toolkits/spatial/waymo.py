@@ -201,8 +201,8 @@ def _match(
 ) -> Iterator[Breakdown]:
     """One for each of the contest's classes."""
     limits = [_limit(overlap) for overlap in (_LET_OVERLAPS if tolerance else _OVERLAPS)]
-    shards = find_candidates(contest, _measure(tolerance), min(limits), False)
-    pairs = qualifying_pairs(shards, shared.single_lane(limits, kind, contest.is_region))
+    batches = find_candidates(contest, _measure(tolerance), min(limits), False)
+    pairs = qualifying_pairs(batches, shared.single_lane(limits, kind, contest.is_region))
     found, true = contest.detection_box[pairs.rows], contest.object_box[pairs.label]
     credit = {"AP": np.ones(len(found)), "APH": 1 - heading_differences(found[:, 6], true[:, 6]) / math.pi}
     if tolerance:

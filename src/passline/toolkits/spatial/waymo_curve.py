@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from passline.base.arrays import Floats, Ints, Mask
-from passline.matching.candidates import Shard
+from passline.matching.candidates import Batch
 from passline.matching.greedy import Lanes
 from passline.matching.optimal import Changes, changes_of
 from passline.matching.pairs import Pairs, qualifying_pairs
@@ -62,10 +62,10 @@ def area(credit: Floats, hits: Floats, false: Floats, misses: Floats) -> float:
     return total
 
 
-def ap_of(shards: Sequence[Shard], lanes: Lanes, score: Floats, cell: Cell, integration: Integration) -> float | None:
+def ap_of(batches: Sequence[Batch], lanes: Lanes, score: Floats, cell: Cell, integration: Integration) -> float | None:
     if not cell.counted.any():
         return None
-    pairs = qualifying_pairs(shards, lanes)
+    pairs = qualifying_pairs(batches, lanes)
     sweep = sweep_of(pairs, pairs.closeness, score)
     hits = sweep.over_matches(cell.counted[pairs.label])
     return area(hits, hits, sweep.false_positives(cell.chargeable), cell.counted.sum() - hits)

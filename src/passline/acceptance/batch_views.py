@@ -6,41 +6,41 @@ from dataclasses import replace
 import numpy as np
 
 from passline.base.arrays import NO_ROW, Ints, Mask
-from passline.matching.candidates import Shard
+from passline.matching.candidates import Batch
 from passline.matching.greedy import Lanes
 from passline.matching.outcomes import Outcomes, Status
 
 
-def with_turns(shard: Shard, turns: Ints) -> Shard:
-    """The shard with only these of its detections, in this order."""
-    sizes = np.diff(shard.starts)[turns]
-    starts = np.concatenate([[0], np.cumsum(sizes)]).astype(shard.starts.dtype)
-    pairs = np.repeat(shard.starts[turns] - starts[:-1], sizes) + np.arange(starts[-1])
+def with_turns(batch: Batch, turns: Ints) -> Batch:
+    """The batch with only these of its detections, in this order."""
+    sizes = np.diff(batch.starts)[turns]
+    starts = np.concatenate([[0], np.cumsum(sizes)]).astype(batch.starts.dtype)
+    pairs = np.repeat(batch.starts[turns] - starts[:-1], sizes) + np.arange(starts[-1])
     return replace(
-        shard,
-        detections=shard.detections[turns],
+        batch,
+        detections=batch.detections[turns],
         starts=starts,
-        label=shard.label[pairs],
-        closeness=shard.closeness[pairs],
+        label=batch.label[pairs],
+        closeness=batch.closeness[pairs],
     )
 
 
-def rows_of_pairs(shard: Shard) -> tuple[Ints, Ints]:
+def rows_of_pairs(batch: Batch) -> tuple[Ints, Ints]:
     """Each pair's detection and object."""
-    return np.repeat(shard.detections, np.diff(shard.starts)), shard.label + shard.objects.start
+    return np.repeat(batch.detections, np.diff(batch.starts)), batch.label + batch.objects.start
 
 
-def qualifying(shard: Shard, lanes: Lanes) -> Mask:
+def qualifying(batch: Batch, lanes: Lanes) -> Mask:
     """For each pair, in lane 0."""
-    return np.asarray(shard.closeness >= lanes.limits[lanes.rule_of_object[shard.label + shard.objects.start], 0])
+    return np.asarray(batch.closeness >= lanes.limits[lanes.rule_of_object[batch.label + batch.objects.start], 0])
 
 
-def crowds_reached(shards: Sequence[Shard], lanes: Lanes, detections: int) -> Ints:
+def crowds_reached(batches: Sequence[Batch], lanes: Lanes, detections: int) -> Ints:
     """For each detection, a crowd of its class that it qualifies for, or NO_ROW."""
     crowd = np.full(detections, NO_ROW, np.int32)
-    for shard in shards if lanes.reusable.any() else ():
-        rows, objects = rows_of_pairs(shard)
-        inside = lanes.reusable[objects] & qualifying(shard, lanes)
+    for batch in batches if lanes.reusable.any() else ():
+        rows, objects = rows_of_pairs(batch)
+        inside = lanes.reusable[objects] & qualifying(batch, lanes)
         crowd[rows[inside]] = objects[inside]
     return crowd
 
