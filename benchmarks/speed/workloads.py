@@ -1,6 +1,8 @@
-"""python -m benchmarks.speed.workloads SHAPE FOLDER SEED SCALE [shuffled]
+"""python -m benchmarks.speed.workloads SHAPE FOLDER SEED SCALE [shuffled | parquet]
 
 Writes labels.json and detections.json, both synthetic. Frames come in clips, each with its own light and weather.
+With `parquet` it writes the shards labels/part-NNNN.parquet and detections/part-NNNN.parquet, with frames.parquet and
+classes.txt, and holds only one shard at a time.
 """
 
 import json
@@ -10,9 +12,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
 
 IMAGE = np.array([1920, 1080])
 CLIP_FRAMES = 100
+SHARD_FRAMES = 250 * CLIP_FRAMES
 WEATHER = {"clear": 0.7, "rain": 0.2, "fog": 0.1}
 LIGHT = {"day": 0.6, "dusk": 0.1, "night": 0.3}
 
@@ -95,13 +100,17 @@ def as_json(table: Table, shuffler: np.random.Generator | None) -> Iterator[str]
     yield "]"
 
 
-def write(shape: Shape, folder: Path, seed: int, scale: float, shuffled: bool) -> None:
-    rng, frames = np.random.default_rng(seed), max(round(shape.frames * scale), 1)
+def annotated(rng: np.random.Generator, labels: Table, first_id: int = 1) -> Table:
+    """With the further fields of a COCO annotation."""
+    count, area = labels["distance"].size, labels["bbox"][:, 2:].prod(axis=1).round(2)
+    return {"id": np.arange(count) + first_id, **labels, "area": area, "iscrowd": rng.binomial(1, 0.01, count)}
+
+
+def write_json(shape: Shape, folder: Path, seed: int, frames: int, shuffled: bool) -> None:
+    rng = np.random.default_rng(seed)
     shuffler = np.random.default_rng([seed, 1]) if shuffled else None
     labels = scatter(rng, round(frames * shape.labels_a_frame), frames, shape.classes)
-    count = labels["distance"].size
-    annotations = {"id": np.arange(1, count + 1), **labels}
-    annotations |= {"area": labels["bbox"][:, 2:].prod(axis=1).round(2), "iscrowd": rng.binomial(1, 0.01, count)}
+    annotations = annotated(rng, labels)
     categories = [{"id": number, "name": f"class{number}"} for number in range(1, shape.classes + 1)]
     folder.mkdir(parents=True, exist_ok=True)
     with (folder / "labels.json").open("w") as file:
@@ -112,5 +121,36 @@ def write(shape: Shape, folder: Path, seed: int, scale: float, shuffled: bool) -
         file.writelines(as_json(detect(rng, labels, frames, shape), shuffler))
 
 
+def save(table: Table, path: Path) -> None:
+    """A box is a list of four numbers, as a data frame of COCO records saves it."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    columns = {
+        name: pa.ListArray.from_arrays(np.arange(0, own.size + 1, 4), own.ravel()) if own.ndim > 1 else own
+        for name, own in table.items()
+    }
+    pq.write_table(pa.table(columns), path)
+
+
+def write_parquet(shape: Shape, folder: Path, seed: int, frames: int) -> None:
+    rng, next_id = np.random.default_rng(seed), 1
+    save(images(rng, frames), folder / "frames.parquet")
+    (folder / "classes.txt").write_text("".join(f"class{number}\n" for number in range(1, shape.classes + 1)))
+    for number, before in enumerate(range(0, frames, SHARD_FRAMES)):
+        size = min(SHARD_FRAMES, frames - before)
+        labels = scatter(rng, round(size * shape.labels_a_frame), size, shape.classes)
+        sides = {"labels": annotated(rng, labels, next_id), "detections": detect(rng, labels, size, shape)}
+        for side, table in sides.items():
+            save(table | {"image_id": table["image_id"] + before}, folder / side / f"part-{number:04}.parquet")
+        next_id += labels["distance"].size
+
+
+def main(name: str, folder: str, seed: str, scale: str, form: str = "") -> None:
+    frames = max(round(SHAPES[name].frames * float(scale)), 1)
+    if form == "parquet":
+        write_parquet(SHAPES[name], Path(folder), int(seed), frames)
+    else:
+        write_json(SHAPES[name], Path(folder), int(seed), frames, form == "shuffled")
+
+
 if __name__ == "__main__":
-    write(SHAPES[sys.argv[1]], Path(sys.argv[2]), int(sys.argv[3]), float(sys.argv[4]), "shuffled" in sys.argv[5:])
+    main(*sys.argv[1:])
