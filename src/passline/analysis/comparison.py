@@ -1,20 +1,29 @@
 """Two runs on one test set: how each cell changed, and which objects were newly missed or found."""
 
-from collections.abc import Iterator
-from typing import Literal
+from collections.abc import Mapping
+from enum import IntEnum
+from typing import Literal, TypeAlias
 
-import pyarrow as pa
-import pyarrow.compute as pc
+import numpy as np
 
 from passline.acceptance.baseline import Baseline, own_value
 from passline.acceptance.clauses import change_of
 from passline.acceptance.measures.registry import METRICS
 from passline.acceptance.results import BaselineFacts, Cell, ClauseResult, Record, Results, Verdict
+from passline.base.arrays import Ints
 from passline.base.errors import Refusal
 from passline.metrics.bounds import Bounds
-from passline.tables.columns import Arrow
 
 Direction = Literal["better", "worse", "higher", "lower", "within chance", "same", "no bound", "undefined"]
+
+Findings: TypeAlias = Mapping[str, Ints]
+"""For each operating point, a `Finding` for each row of the labels."""
+
+
+class Finding(IntEnum):
+    MISSED = -1
+    NOT_JUDGED = 0
+    FOUND = 1
 
 
 class CellChange(Record):
@@ -87,45 +96,15 @@ def compare_runs(before: Baseline, after: Baseline, objects: ObjectChanges | Non
     )
 
 
-def changed_objects(before: Arrow, after: Arrow) -> Arrow:
-    """From two outcome tables: the labels that one run finds and the other misses, with `change` saying which."""
-    keys = ["point", "row"]
-    old, new = (_labels(table) for table in (before, after))
-    both = new.join(old.select([*keys, "status", "cause"]), keys, join_type="inner", right_suffix="_before")
-    both = both.filter(pc.not_equal(both["status"], both["status_before"])).sort_by(
-        [(key, "ascending") for key in keys]
-    )
-    is_missed = pc.equal(both["status"], "missed")
-    return pa.table(
-        {
-            "change": pc.if_else(is_missed, "newly missed", "newly found"),
-            **{name: both[name] for name in ("point", "frame", "row", "label_id", "class")},
-            "cause": pc.if_else(is_missed, both["cause"], both["cause_before"]),
-        }
-    )
-
-
-def object_changes(changed: Arrow, most: int) -> ObjectChanges:
-    missed, found = (changed.filter(pc.equal(changed["change"], f"newly {way}")) for way in ("missed", "found"))
-    return ObjectChanges(
-        newly_missed=tuple(_listed(missed[:most])),
-        newly_found=tuple(_listed(found[:most])),
-        missed_in_all=len(missed),
-        found_in_all=len(found),
-    )
-
-
-def _labels(outcomes: Arrow) -> Arrow:
-    texts = {name: outcomes[name].cast(pa.string()) for name in outcomes.column_names if name != "row"}
-    table = pa.table({"row": outcomes["row"], **texts})
-    return table.filter(pc.is_in(table["status"], pa.array(["found", "missed"])))
-
-
-def _listed(changed: Arrow) -> Iterator[ObjectChange]:
-    for row in changed.to_pylist():
-        yield ObjectChange(
-            name=row["class"], **{key: row[key] for key in ("point", "frame", "row", "label_id", "cause")}
-        )
+def newly(before: Findings, after: Findings, was: Finding, most: int) -> tuple[dict[str, Ints], int]:
+    """The labels that `before` has as `was`, and `after` the other way: the first rows by point, and their count."""
+    first, in_all = {}, 0
+    for point in sorted(before.keys() & after.keys()):
+        size = min(before[point].size, after[point].size)
+        rows = np.flatnonzero((before[point][:size] == was) & (after[point][:size] == -was))
+        first[point] = rows[: max(most - in_all, 0)].copy()
+        in_all += rows.size
+    return first, in_all
 
 
 def _by_measure(results: Results) -> dict[str, tuple[ClauseResult, Cell]]:

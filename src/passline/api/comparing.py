@@ -8,22 +8,23 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from passline.acceptance.baseline import Baseline, require_comparable, tallies_digest
-from passline.analysis.comparison import Comparison, changed_objects, compare_runs, object_changes
+from passline.analysis.comparison import Comparison, compare_runs
 from passline.api.inputs import PathLike
+from passline.api.outcome_files import object_changes, open_outcomes
 from passline.api.stored import altered, read_stored
 from passline.base.errors import refusing_os_errors
 from passline.metrics.bounds import Replicates
 from passline.metrics.paired import Tally, UnitCounts
-from passline.tables.columns import Arrow
 
 TALLIES, OUTCOMES = "tallies.parquet", "outcomes.parquet"
-_OUTCOME_COLUMNS = ["point", "row", "frame", "label_id", "class", "status", "cause"]
 
 
 @dataclass(frozen=True)
 class Package:
     run: Baseline
-    outcomes: bytes | None
+    outcomes: Path | None
+    outcomes_digest: str | None = None
+    """The manifest's, for a file that may be replaced before it is read. None for one that this process wrote."""
 
 
 @refusing_os_errors()
@@ -41,21 +42,25 @@ def compare(before: PathLike, after: PathLike, *, most_objects: int = 1_000) -> 
 def compare_packages(before: Package, after: Package, most_objects: int) -> Comparison:
     if before.outcomes is None or after.outcomes is None:
         return compare_runs(before.run, after.run, None)
-    changed = changed_objects(_label_outcomes(before.outcomes), _label_outcomes(after.outcomes))
-    return compare_runs(before.run, after.run, object_changes(changed, most_objects))
+    with (
+        open_outcomes(before.outcomes, before.outcomes_digest) as old,
+        open_outcomes(after.outcomes, after.outcomes_digest) as new,
+    ):
+        return compare_runs(before.run, after.run, object_changes(old, new, most_objects))
 
 
 def open_package(path: Path) -> Package:
     """`path` is the folder, or a file in it."""
     folder = path.parent if path.is_file() and (path.parent / "manifest.json").is_file() else path
-    stored = read_stored(folder, (TALLIES, OUTCOMES))
+    stored = read_stored(folder, read=(TALLIES,), check=(OUTCOMES,))
     try:
         tallies = _read_tallies(stored.files[TALLIES])
     except (pa.ArrowException, KeyError, AttributeError):
         raise altered(folder, f"{TALLIES} cannot be read.") from None
     if tallies_digest(tallies) != stored.results.tallies_digest:
         raise altered(folder, f"{TALLIES} does not belong to results.json.")
-    return Package(Baseline(stored.protocol, stored.results, tallies), stored.files.get(OUTCOMES))
+    run, outcomes = Baseline(stored.protocol, stored.results, tallies), stored.listed.get(OUTCOMES)
+    return Package(run, folder / OUTCOMES, outcomes.digest) if outcomes else Package(run, None)
 
 
 def tallies_file(tallies: Mapping[str, Tally]) -> bytes:
@@ -80,7 +85,3 @@ def _read_tallies(content: bytes) -> dict[str, Tally]:
         kind = UnitCounts if table["units"][row].is_valid else Replicates
         tallies[measure] = kind(*(table[own.name][row].values.to_numpy() for own in fields(kind)))
     return tallies
-
-
-def _label_outcomes(content: bytes) -> Arrow:
-    return pq.read_table(pa.BufferReader(content), columns=_OUTCOME_COLUMNS, filters=[("kind", "=", "label")])

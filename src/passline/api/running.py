@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import asdict, replace
 from datetime import UTC, datetime
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from passline import __version__
 from passline.acceptance.baseline import Baseline, require_comparable
@@ -186,8 +187,12 @@ def _further_files(
     files |= {**diagnosis, TALLIES: tallies_file(evaluation.tallies)}
     comparison = None
     if earlier:
-        now = Package(Baseline(opened.protocol, evaluation.results, evaluation.tallies), files.get(OUTCOMES))
-        comparison = compare_packages(earlier, now, _OBJECTS_IN_A_COMPARISON)
+        with TemporaryDirectory() as scratch:
+            outcomes = Path(scratch, OUTCOMES) if OUTCOMES in files else None
+            if outcomes:
+                outcomes.write_bytes(files[OUTCOMES])
+            now = Package(Baseline(opened.protocol, evaluation.results, evaluation.tallies), outcomes)
+            comparison = compare_packages(earlier, now, _OBJECTS_IN_A_COMPARISON)
         files["comparison.json"] = comparison.model_dump_json(indent=1).encode() + b"\n"
     return files | {"summary.md": summary_markdown(opened.protocol, evaluation.results, comparison).encode()}
 

@@ -5,9 +5,9 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TypeAlias
 
-from passline.base import digests
+from passline.api.stored import unchanged
 from passline.base.errors import Refusal, some_of
-from passline.report.manifest import FileFacts, facts_of
+from passline.report.manifest import facts_of
 from passline.signing.documents import Document
 from passline.signing.signers import Trust, read_digest, read_fingerprints, read_pins
 from passline.signing.structure import LARGEST_PDF_BYTES
@@ -60,7 +60,8 @@ def folder_faults(folder: Path, report: Document, leftovers: Sequence[Path] = ()
     try:
         found = {name: path for name, path in _files_under(folder).items() if path not in leftovers}
         links = {name for name, path in found.items() if path.is_symlink() or not path.is_file()}
-        changed = {name for name in (expected.keys() & found.keys()) - links if _differs(found[name], expected[name])}
+        plain = {name: found[name] for name in (expected.keys() & found.keys()) - links}
+        changed = plain.keys() - unchanged(plain, expected)
     except OSError as error:
         raise Refusal(f"{error.filename}: cannot be read ({error.strerror}).") from None
     faults = {
@@ -78,7 +79,3 @@ def _files_under(folder: Path) -> dict[str, Path]:
 
     paths = (Path(parent, name) for parent, folders, files in os.walk(folder, onerror=stop) for name in folders + files)
     return {path.relative_to(folder).as_posix(): path for path in paths if path.is_symlink() or not path.is_dir()}
-
-
-def _differs(path: Path, facts: FileFacts) -> bool:
-    return path.stat().st_size != facts.size or digests.of_file(path) != facts.digest

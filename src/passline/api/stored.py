@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
+from itertools import compress
 from pathlib import Path
 
 from pydantic import ValidationError
@@ -10,9 +11,10 @@ from passline.acceptance.audit import contradictions
 from passline.acceptance.consistency import read_protocol
 from passline.acceptance.results import Results
 from passline.base import digests
+from passline.base.compiled import in_threads
 from passline.base.errors import Refusal, some_of
 from passline.protocol.schema import Protocol
-from passline.report.manifest import Manifest
+from passline.report.manifest import FileFacts, Manifest
 
 _PROTOCOL, _RESULTS = "protocol.yaml", "results.json"
 
@@ -22,19 +24,26 @@ class Stored:
     protocol: Protocol
     results: Results
     files: Mapping[str, bytes]
-    """Those that were asked for, where the package has them."""
+    """Those that were to be read, where the package has them."""
+    listed: Mapping[str, FileFacts]
 
 
-def read_stored(folder: Path, further: Collection[str] | None = None) -> Stored:
-    """Checks the protocol, the results and the `further` files; by default, every file that the manifest lists."""
+def read_stored(folder: Path, check: Collection[str] | None = None, read: Collection[str] = ()) -> Stored:
+    """Checks and keeps the protocol, the results and the files to `read`. Those to `check` are never held in memory.
+
+    By default it checks every file that the manifest lists.
+    """
     if not (folder / "manifest.json").is_file():
         raise not_a_package(folder)
     try:
         listed = Manifest.model_validate_json((folder / "manifest.json").read_bytes()).files
-        wanted = {_PROTOCOL, _RESULTS, *(name for name in listed if further is None or name in further)}
+        kept = {_PROTOCOL, _RESULTS, *(listed.keys() & read)}
+        wanted = kept | {name for name in listed if check is None or name in check}
         present = {path.relative_to(folder).as_posix(): path for path in folder.rglob("*") if path.is_file()}
-        files = {name: present[name].read_bytes() for name in wanted & present.keys() & listed.keys()}
+        at_hand = {name: present[name] for name in wanted & present.keys() & listed.keys()}
+        files = {name: at_hand[name].read_bytes() for name in kept & at_hand.keys()}
         intact = {name for name, content in files.items() if digests.of_bytes(content) == listed[name].digest}
+        intact |= unchanged({name: at_hand[name] for name in at_hand.keys() - kept}, listed)
         if wanted - intact:
             raise altered(folder, f"Changed or missing: {some_of(sorted(wanted - intact))}.")
         results = Results.model_validate_json(files[_RESULTS])
@@ -45,7 +54,16 @@ def read_stored(folder: Path, further: Collection[str] | None = None) -> Stored:
     protocol = read_protocol(files[_PROTOCOL], str(folder / _PROTOCOL))
     if faults := contradictions(protocol, results):
         raise altered(folder, f"The verdict does not follow from the figures: {faults[0]}")
-    return Stored(protocol, results, files)
+    return Stored(protocol, results, files, listed)
+
+
+def unchanged(paths: Mapping[str, Path], listed: Mapping[str, FileFacts]) -> set[str]:
+    """The names of the files that are as listed. None is held in memory."""
+
+    def is_as_listed(name: str) -> bool:
+        return paths[name].stat().st_size == listed[name].size and digests.of_file(paths[name]) == listed[name].digest
+
+    return set(compress(paths, in_threads(is_as_listed, paths)))
 
 
 def altered(path: Path, how: str) -> Refusal:
