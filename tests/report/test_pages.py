@@ -158,3 +158,28 @@ def test_both_documents_are_pdf_a_3b(files, tmp_path):
         [program("verapdf"), "-f", "3b", "--format", "text", tmp_path], capture_output=True, text=True
     )
     assert [line.split()[0] for line in outcome.stdout.splitlines()] == ["PASS", "PASS"]
+
+
+def printed_in_a_fresh_process(files, folder, temporary, before=""):
+    for name in EMBEDDED_IN_REPORT:
+        (folder / name).write_bytes(files[name])
+    script = (
+        "import sys, pathlib, threading, jinja2; from passline.report import package as own\n"
+        f"{before}\n"
+        "embedded = {name: pathlib.Path(name).read_bytes() for name in own.EMBEDDED_IN_REPORT}\n"
+        "sys.stdout.buffer.write(own.render_pages(embedded).pdf)"
+    )
+    settings = {"cwd": folder, "env": os.environ | {"TMPDIR": str(temporary)}, "stdout": subprocess.PIPE}
+    return subprocess.run([sys.executable, "-c", script], check=True, **settings).stdout
+
+
+def test_preparing_and_stored_templates_change_no_byte(files, tmp_path):
+    no_compiling = "jinja2.Environment.compile = None"
+    in_a_thread = "thread = threading.Thread(target=own.prepare_pages); thread.start(); thread.join()"
+    for before in (f"{in_a_thread}; {no_compiling}", no_compiling):
+        assert printed_in_a_fresh_process(files, tmp_path, tmp_path, before) == files["report.pdf"]
+
+
+def test_pages_are_made_where_templates_cannot_be_stored(files, tmp_path):
+    (tmp_path / f"_jinja2-cache-{os.getuid()}").write_text("A file, where the folder would be.")
+    assert printed_in_a_fresh_process(files, tmp_path, tmp_path) == files["report.pdf"]

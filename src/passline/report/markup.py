@@ -1,11 +1,14 @@
 """Fills the templates. Every value is escaped, and ids are numbers, so users' text stays text."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 
 import jinja2
+from jinja2.bccache import Bucket
 
+from passline import __version__
 from passline.acceptance.results import Results, Review
 from passline.base.bundled import bundled
 from passline.base.errors import counted, shorten
@@ -64,12 +67,41 @@ def fill(template: str, protocol: Protocol, **values: object) -> str:
     return wording.printable(environment().get_template(template).render(protocol=protocol, ids=ids, **values).strip())
 
 
+def load_report_templates() -> None:
+    for name in environment().list_templates(filter_func=lambda name: name.startswith(("report", "shared/"))):
+        if not name.endswith(".js"):
+            environment().get_template(name)
+
+
+def sample_html() -> str:
+    """A line in the style of the pages."""
+    style = "".join(environment().get_template(f"shared/{name}.css").render() for name in ("style", "paper"))
+    return f'<!DOCTYPE html><html lang="en"><!-- --><title>A</title><style>{style}</style><h1 id="a">A &amp; b</h1>'
+
+
+class _CompiledTemplates(jinja2.FileSystemBytecodeCache):
+    """In a temporary folder that only this user can open. Jinja compiles a template again when its text changes."""
+
+    def dump_bytecode(self, bucket: Bucket) -> None:
+        """A full disk must not cost the user the result."""
+        with suppress(OSError):
+            super().dump_bytecode(bucket)
+
+
+def _compiled_templates() -> _CompiledTemplates | None:
+    try:
+        return _CompiledTemplates(pattern=f"passline-{__version__}-{jinja2.__version__}-%s.cache")
+    except (RuntimeError, OSError):
+        return None
+
+
 @cache
 def environment() -> jinja2.Environment:
     made = jinja2.Environment(
         loader=jinja2.FileSystemLoader(bundled("templates")),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
+        bytecode_cache=_compiled_templates(),
     )
     made.globals.update(
         axes=axes,

@@ -2,6 +2,7 @@
 
 import base64
 import io
+import threading
 import unicodedata
 from collections.abc import Iterable, Mapping
 from contextlib import redirect_stdout
@@ -20,6 +21,8 @@ _NO_DATE = datetime(1970, 1, 1, tzinfo=UTC)
 """PDF/A wants a date on each embedded file. The clock's would make every rendering differ."""
 _FONT_FILES = {f"font:{face}": f"SourceSansPro-{face}.ttf" for face in ("Regular", "Semibold")}
 _EAST_ASIAN_SCRIPTS = ("CJK", "HIRAGANA", "KATAKANA", "HANGUL", "IDEOGRAPHIC", "FULLWIDTH", "HALFWIDTH")
+_IMPORTING = threading.Lock()
+"""Two threads that both redirected the standard output could leave it redirected."""
 
 
 @dataclass(frozen=True)
@@ -61,7 +64,7 @@ def print_pages(html: str, embedded: Mapping[str, bytes], box_ids: Mapping[str, 
 def _weasyprint() -> ModuleType:
     try:
         # Where a library is missing, WeasyPrint prints advice of its own before it raises.
-        with redirect_stdout(io.StringIO()):
+        with _IMPORTING, redirect_stdout(io.StringIO()):
             import weasyprint
     except OSError as error:
         raise CannotRender(
