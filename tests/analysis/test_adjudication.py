@@ -112,7 +112,7 @@ def test_the_cap_holds_for_each_kind_and_counts_the_rest(tmp_path):
     heights = [5.9, 5.1, 5.5, 4.2, 4.9, 4.5, 4.6]
     labels = coco(7, [label(frame) for frame in range(1, 8)])
     listing, rows = make_cases(
-        tmp_path, labels, [[detection(at, [0, 0, 10, own]) for at, own in enumerate(heights, 1)]], most=2
+        tmp_path, labels, [[detection(at, [0, 0, 10, own]) for at, own in enumerate(heights, 1)]], most_cases=2
     )
     assert [row["Frame"] for row in rows] == ["2", "3", "5", "7"]
     assert listing.left_out == {"just matched": 1, "just missed": 2, "no label": 0, "never found": 0}

@@ -62,13 +62,13 @@ def test_sizes_come_from_a_set_by_unit():
         frame = made.frame(clip=clip)
         if name.strip():
             made.label(frame, None, {"m": "metal", "g": "glass"}[name])
-    given = {"test_set": made.coco(), "unit": "frame.clip"}
+    given = {"test_set": made.coco(), "independent_unit": "frame.clip"}
     recall, rejects = {"at_least": 0.9, "expected": 0.99}, {"at_most": 0.1, "expected": 0.01}
     assert plan(**recall, **given) == plan(**recall, sizes=[3, 1])
     assert plan(**recall, **given, classes=["Metal"]) == plan(**recall, sizes=[2, 1])
     assert plan(**rejects, **given) == plan(**rejects, sizes=[3, 1, 2])
     with pytest.raises(Refusal, match=r"Did you mean 'frame\.clip'"):
-        plan(**recall, test_set=made.coco(), unit="frame.clips")
+        plan(**recall, test_set=made.coco(), independent_unit="frame.clips")
 
 
 @pytest.mark.parametrize(
@@ -84,7 +84,7 @@ def test_sizes_come_from_a_set_by_unit():
         ({"sizes": 1e12}, "at most"),
         ({"correlation": float("nan")}, "from 0 to 1"),
         ({"units": [0]}, "--units"),
-        ({"unit": "frame.clip"}, "--test-set"),
+        ({"independent_unit": "frame.clip"}, "--test-set"),
     ],
 )
 def test_refusals(change, message):

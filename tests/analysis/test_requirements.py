@@ -172,11 +172,11 @@ def test_a_workbook_with_a_title_headings_and_linked_items(tmp_path):
 
 def test_unusual_columns_are_asked_for(tmp_path):
     table = "Nr;Wortlaut;Oben\nG1;Ziel.;\nG2;Noch eins.;\nA1;Anforderung.;G1, G2\n"
-    with refused("--id", "nr, wortlaut, oben"):
+    with refused("--id-column", "nr, wortlaut, oben"):
         imported(tmp_path, "r.csv", table)
     with refused("Did you mean 'wortlaut'"):
-        imported(tmp_path, "r.csv", table, id_field="Nr", text_field="Wortlaud")
-    found, _ = imported(tmp_path, "r.csv", table, id_field="Nr", text_field="Wortlaut", parent_field="Oben")
+        imported(tmp_path, "r.csv", table, id_column="Nr", text_column="Wortlaud")
+    found, _ = imported(tmp_path, "r.csv", table, id_column="Nr", text_column="Wortlaut", parent_column="Oben")
     assert found["A1"] == {"text": "Anforderung.", "derived_from": ["G1", "G2"]}
 
 

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from passline.api.adjudicating import revise as revise
     from passline.api.agreeing import agree as agree
     from passline.api.checking import check as check
+    from passline.api.checking import schema as schema
     from passline.api.comparing import compare as compare
     from passline.api.deriving import derive as derive
     from passline.api.diffing import diff as diff
@@ -38,6 +39,7 @@ _HOMES = {
     "freeze": "api.freezing",
     "init": "api.drafting",
     "check": "api.checking",
+    "schema": "api.checking",
     "run": "api.running",
     "metrics": "api.measuring",
     "keygen": "api.keys",

@@ -62,17 +62,17 @@ def borderline(
     frames: Source | None = None,
     margin: float = 0.2,
     score: float | None = None,
-    most: int = 200,
+    most_cases: int = 200,
     labels_as: Reading | None = None,
     detections_as: Reading | None = None,
 ) -> CaseList:
     """Write the borderline cases as a sheet (.xlsx or .csv) for the parties to rule on. No file is replaced.
 
     `detections` is a path, or a list with one entry for each build. A pair is near the matching limit within
-    `margin`, a share of that limit. `score` replaces the operating points. `most` caps each kind of case.
+    `margin`, a share of that limit. `score` replaces the operating points. `most_cases` caps each kind of case.
     """
     output = Path(output)
-    _check_request(output, margin, most)
+    _check_request(output, margin, most_cases)
     rules = open_protocol(protocol).protocol
     if rules.method is None:
         raise Refusal("This protocol has only clauses on measurement tables, so there are no labels to dispute.")
@@ -85,10 +85,10 @@ def borderline(
         _build(study, source, number, detections_as or Reading(), margin, score)
         for number, source in enumerate(given, 1)
     ]
-    found = borderline_cases(study, builds, margin, most)
+    found = borderline_cases(study, builds, margin, most_cases)
     parties = list(rules.parties) if len(rules.parties) > 1 else _USUAL_PARTIES
     table = cases_table(opened.labels, opened.digest, found.cases, parties)
-    listing = _listing(found, builds, margin, most)
+    listing = _listing(found, builds, margin, most_cases)
     facts = guide_table([f"The set is {opened.digest}.", *listing.notes])
     write_whole(output, as_csv(table) if output.suffix.lower() == ".csv" else as_workbook([table, facts]))
     return listing

@@ -1,5 +1,8 @@
 """`check`: a protocol read back in plain words, and whether a test set can prove it."""
 
+from typing import Any
+
+from passline.acceptance.consistency import json_schema
 from passline.acceptance.results import Review
 from passline.acceptance.review import review
 from passline.acceptance.study import Study
@@ -27,3 +30,8 @@ def check(
         raise Refusal("This protocol has only clauses on measurement tables. Leave out --test-set.")
     opened = open_test_set(test_set, frames, labels_as, rules.test_set.digest)
     return review(rules, Study(rules, rules.method, opened.labels), opened.digest)
+
+
+def schema() -> dict[str, Any]:
+    """The protocol's JSON Schema, for editors."""
+    return json_schema()

@@ -23,22 +23,22 @@ _PROTOCOL_KEY = re.compile(rb"""(^|\A\xef\xbb\xbf|\{)\s*["']?(passline|clauses)[
 
 
 @refusing_os_errors()
-def diff(old: Source | bytes, new: Source | bytes, *, labels_as: Reading | None = None) -> Difference:
-    """What changed from `old` to `new`.
+def diff(before: Source | bytes, after: Source | bytes, *, labels_as: Reading | None = None) -> Difference:
+    """What changed from `before` to `after`.
 
     Both are protocols (YAML, its bytes, an agreement whether signed or not, a report or its folder), or both are test
     sets (frozen, or plain labels).
     """
-    if _is_protocol(old) != _is_protocol(new):
-        protocol, other = (old, new) if _is_protocol(old) else (new, old)
+    if _is_protocol(before) != _is_protocol(after):
+        protocol, other = (before, after) if _is_protocol(before) else (after, before)
         raise Refusal(
             f"{path_of(protocol) or 'One'} is a protocol, and {path_of(other) or 'the other'} is not. "
             "Give two protocols, or two test sets."
         )
-    if _is_protocol(old):
-        (first, first_digest), (second, second_digest) = _protocol(old), _protocol(new)
+    if _is_protocol(before):
+        (first, first_digest), (second, second_digest) = _protocol(before), _protocol(after)
         return _difference("protocols", first_digest, second_digest, protocol_changes(first, second))
-    was, now = in_threads(lambda source: open_labels(source, None, labels_as), (old, new))
+    was, now = in_threads(lambda source: open_labels(source, None, labels_as), (before, after))
     changes = [] if was.digest == now.digest else set_changes(was.labels, now.labels)
     revisions = new_revisions(was.labels, now.labels)
     if was.digest != now.digest and not changes and not revisions:
@@ -47,9 +47,9 @@ def diff(old: Source | bytes, new: Source | bytes, *, labels_as: Reading | None 
     return _difference("sets", was.digest, now.digest, changes).model_copy(update={"revisions": revisions})
 
 
-def _difference(kind: Literal["protocols", "sets"], old: str, new: str, changes: Iterable[Change]) -> Difference:
+def _difference(kind: Literal["protocols", "sets"], before: str, after: str, changes: Iterable[Change]) -> Difference:
     ordered = sorted(changes, key=lambda change: WORST_FIRST.index(change.effect))
-    return Difference(kind=kind, digests=(old, new), changes=tuple(ordered))
+    return Difference(kind=kind, digests=(before, after), changes=tuple(ordered))
 
 
 def _is_protocol(source: Source | bytes) -> bool:

@@ -23,8 +23,8 @@ from passline.tables.columns import fold
 
 @refusing_os_errors()
 def monitor(
-    report: PathLike,
-    log: Source,
+    package: PathLike,
+    alerts: Source,
     *,
     output: PathLike | None = None,
     period: Period = "week",
@@ -32,35 +32,35 @@ def monitor(
     camera_attribute: str | None = None,
     agreement_id: str | None = None,
     trust: TrustSource = None,
-    log_as: LogReading | None = None,
+    alerts_as: LogReading | None = None,
 ) -> Monitoring:
     """Compare each camera's override rate in each period with the report's precision. Read `worse` for the answer.
 
-    `report` is a report PDF or a package folder; an altered one is refused. `log` has a row for each alert, with its
+    `package` is a package folder or its report.pdf; an altered one is refused. `alerts` has a row for each, with its
     time, its camera and whether it was overridden. `output` names the HTML page to write.
     """
     if period not in ("day", "week", "month"):
         raise Refusal(f"'{period}' is not a period. Choose day, week or month.")
     if output is not None:
-        _check_output(Path(output), Path(report), log)
-    protocol, results, signed = _verified(Path(report), agreement_id, trust)
-    clauses, reading = precision_clauses(protocol, results, clause, str(report)), log_as or LogReading()
-    sheet = sources.read_table(log)
-    alerts = read_alerts(sheet, reading)
+        _check_output(Path(output), Path(package), alerts)
+    protocol, results, signed = _verified(Path(package), agreement_id, trust)
+    clauses, reading = precision_clauses(protocol, results, clause, str(package)), alerts_as or LogReading()
+    sheet = sources.read_table(alerts)
+    raised = read_alerts(sheet, reading)
     seen = results.test_set.seen if results.test_set else {}
     attribute = _camera_attribute(seen, camera_attribute, reading.camera_column)
-    baselines = [baseline_of(name, attribute, protocol, clauses, results.risk) for name in alerts.names]
-    logged = set(map(fold, alerts.names))
+    baselines = [baseline_of(name, attribute, protocol, clauses, results.risk) for name in raised.names]
+    logged = set(map(fold, raised.names))
     monitoring = Monitoring(
         report_id=report_id(results),
         report_verdict=results.verdict,
         signed=signed,
         log=Path(sheet.source).name,
-        log_digest=sources.digest_of(log)[0],
+        log_digest=sources.digest_of(alerts)[0],
         period=period,
         quantity=clauses[0].quantity,
         threshold=next(point.score for point in results.operating_points if point.name == clauses[0].at),
-        cameras=compare(alerts, baselines, seen.get(attribute or ""), period),
+        cameras=compare(raised, baselines, seen.get(attribute or ""), period),
         silent_cameras=tuple(name for name in seen.get(attribute or "", ()) if fold(name) not in logged),
     )
     if output is not None:

@@ -33,7 +33,7 @@ def plan(
     burst: Number | None = None,
     sizes: Number | Sequence[Number] | None = None,
     test_set: Source | None = None,
-    unit: str | None = None,
+    independent_unit: str | None = None,
     size_in: Literal["objects", "frames"] | None = None,
     classes: Sequence[str] = (),
     correlation: float | None = None,
@@ -46,20 +46,21 @@ def plan(
     """The chance that one cell passes, by the number of independent units, if its true value is `expected`.
 
     The figure is a share or, with `burst`, a count. `sizes` are the trials (for a count, the frames or hours) in
-    typical units; without them each unit is one trial. They may be taken from `test_set` instead, grouped by `unit`:
-    its objects for an at-least limit and its frames for an at-most one, unless `size_in` says otherwise.
+    typical units; without them each unit is one trial. They may be taken from `test_set` instead, grouped by
+    `independent_unit`: objects for an at-least limit and frames for an at-most one, unless `size_in` says otherwise.
     """
     is_count = burst is not None
     limit, true_value = _limit_and_expected(at_least, at_most, expected, is_count)
-    if test_set is None and (unit or size_in or classes):
-        raise Refusal("--unit, --size-in and --class say how to take sizes from a set. Add --test-set.")
+    if test_set is None and (independent_unit or size_in or classes):
+        raise Refusal("--independent-unit, --size-in and --class say how to take sizes from a set. Add --test-set.")
     if test_set is None:
         typical = _given_sizes(1 if sizes is None else sizes, is_count)
-    elif sizes is not None or unit is None:
-        raise Refusal("With --test-set, give --unit, such as frame.clip, and leave out --sizes.")
+    elif sizes is not None or independent_unit is None:
+        raise Refusal("With --test-set, give --independent-unit, such as frame.clip, and leave out --sizes.")
     else:
         of_objects = size_in == "objects" if size_in else at_least is not None
-        typical = _sizes_in(open_test_set(test_set, frames, labels_as).labels, fold(unit), of_objects, classes)
+        labels = open_test_set(test_set, frames, labels_as).labels
+        typical = _sizes_in(labels, fold(independent_unit), of_objects, classes)
     level = _number("--confidence", confidence, is_share=True)
     are_usable = 0 < typical.min() <= typical.max() <= LARGEST_SIZE
     checks = {

@@ -51,22 +51,22 @@ def import_requirements(
     source: PathLike,
     *,
     output: PathLike | None = None,
-    id_field: str | None = None,
-    text_field: str | None = None,
-    parent_field: str | None = None,
+    id_column: str | None = None,
+    text_column: str | None = None,
+    parent_column: str | None = None,
     types: Sequence[str] = (),
     relations: Sequence[str] = (),
     reverse_relations: Sequence[str] = (),
 ) -> ImportedRequirements:
     """Read ReqIF, ReqIFz, Excel or CSV, keeping the ids. A file at `output` is never replaced by other content.
 
-    The fields name columns or attributes where the usual names do not fit. With `types`, only items of those types
-    are taken. `relations` are further kinds of link that lead to a parent; `reverse_relations` lead from one.
+    A `_column` is a heading or a ReqIF attribute, where the usual names do not fit. `types` takes only items of
+    those types. `relations` are further kinds of link that lead to a parent; `reverse_relations` lead from one.
     """
     layout = Layout(
-        id=id_field,
-        text=text_field,
-        parent=parent_field,
+        id=id_column,
+        text=text_column,
+        parent=parent_column,
         types=types,
         relations=relations,
         reverse_relations=reverse_relations,

@@ -31,7 +31,7 @@ class _Store(FunctionCache):  # type: ignore[misc]
         except (OSError, EOFError, UnpicklingError):
             stored = None
         if stored is None:
-            progress.announce("Compiling for this machine. It takes a few seconds, and only the first time.")
+            progress.announce("Compiling for this machine. It takes a few seconds, once for each kind of job.")
         return stored
 
     def save_overload(self, signature: Any, compiled: Any) -> None:

@@ -1,6 +1,5 @@
 """The command that compares two packages."""
 
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -17,13 +16,18 @@ _MOST_CELLS_SHOWN = 60
 
 
 def compare(
-    before: Annotated[Path, typer.Argument(metavar="A", help="The earlier package: the baseline.")],
-    after: Annotated[Path, typer.Argument(metavar="B", help="The later package.")],
+    before: options.Before,
+    after: options.After,
     markdown: Annotated[bool, typer.Option("--markdown", help="Print Markdown, for a merge request.")] = False,
     as_json: options.AsJson = False,
-    most_objects: Annotated[int, typer.Option(min=0, help="How many changed objects --json lists, each way.")] = 1_000,
+    most_objects: Annotated[
+        int, typer.Option(min=0, metavar="N", help="How many changed objects --json lists, each way.")
+    ] = 1_000,
 ) -> None:
-    """Show how each cell changed between two runs. Exits 0 whatever their verdicts."""
+    """Show how each cell changed between two packages.
+
+    Exits 0 whatever their verdicts.
+    """
     from passline.report.markdown import comparison_markdown
 
     if markdown and as_json:

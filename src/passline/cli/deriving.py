@@ -7,6 +7,7 @@ from typing import Annotated
 
 import typer
 
+from passline import api
 from passline.cli import options
 from passline.cli.terminal import say, show_table
 
@@ -24,9 +25,8 @@ def derive(
 ) -> None:
     """Turn a tolerance into an IoU floor, or an IoU into the error that it allows."""
     from passline.analysis.derivation import floor_text, length, percent
-    from passline.api import deriving
 
-    found = deriving.derive(tolerance=tolerance, iou=iou, size=size, dimensions=dimensions)
+    found = api.derive(tolerance=tolerance, iou=iou, size=size, dimensions=dimensions)
     if as_json:
         print(json.dumps(asdict(found), indent=1))
         return

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from passline import api
 from passline.base.errors import counted
 from passline.cli import options
 from passline.cli.terminal import say
@@ -20,20 +21,22 @@ _BIAS = (
 
 def borderline(
     protocol: options.ProtocolFile,
-    test_set: Annotated[Path, typer.Option(metavar="SET", help="A frozen test set, or plain labels.")],
-    detections: Annotated[list[Path], typer.Option(metavar="PATH", help="One build's output. May be repeated.")],
-    output: Annotated[Path, typer.Option("--output", "-o", metavar="SHEET", help="The .xlsx or .csv file to write.")],
+    test_set: options.RequiredTestSet,
+    detections: options.DetectionsOfBuilds,
+    output: Annotated[Path, options.output("SHEET", "The .xlsx or .csv file to write.")],
     frames: options.Frames = None,
-    margin: Annotated[float, typer.Option(help="How near the matching limit, as a share of that limit.")] = 0.2,
-    score: Annotated[float | None, typer.Option(help="Count from this score, not the operating point's.")] = None,
-    most: Annotated[int, typer.Option(help="The cap on each kind of case.")] = 200,
+    margin: Annotated[
+        float, typer.Option(metavar="SHARE", help="How near the matching limit, as a share of that limit.")
+    ] = 0.2,
+    score: Annotated[
+        float | None, typer.Option("--score", metavar="SCORE", help="Count from this score, not the operating point's.")
+    ] = None,
+    most_cases: Annotated[int, typer.Option(metavar="N", help="The cap on each kind of case.")] = 200,
     labels_as: Any = None,
     detections_as: Any = None,
 ) -> None:
     """Export the borderline cases as a spreadsheet, for both sides to rule on."""
-    from passline.api import adjudicating
-
-    cases = adjudicating.borderline(
+    cases = api.borderline(
         protocol,
         test_set=test_set,
         detections=detections,
@@ -41,7 +44,7 @@ def borderline(
         frames=frames,
         margin=margin,
         score=score,
-        most=most,
+        most_cases=most_cases,
         labels_as=labels_as,
         detections_as=detections_as,
     )
@@ -50,16 +53,14 @@ def borderline(
 
 
 def revise(
-    test_set: Annotated[Path, typer.Argument(metavar="SET", help="The set that the sheet was made for.")],
-    sheet: Annotated[Path, typer.Argument(metavar="SHEET", help="The cases, with both sides' rulings.")],
-    output: Annotated[Path, typer.Option("--output", "-o", metavar="NEW_SET", help="The frozen file to write.")],
+    test_set: options.SetFile,
+    rulings: Annotated[Path, typer.Argument(metavar="SHEET", help="The cases, with both sides' rulings.")],
+    output: Annotated[Path, options.output("SET", "The frozen file to write.")],
     frames: options.Frames = None,
     labels_as: Any = None,
 ) -> None:
     """Apply the rulings, and freeze the result as a new revision of the set."""
-    from passline.api import adjudicating
-
-    new = adjudicating.revise(test_set, sheet, output=output, frames=frames, labels_as=labels_as)
+    new = api.revise(test_set, rulings, output=output, frames=frames, labels_as=labels_as)
     say(f"Applied {counted(sum(new.rulings.values()), 'ruling')}: {_tally(new.rulings)}")
     say(f"Changes that favour the detector: {new.favouring:,} of {new.changes:,}.", *[_BIAS] * bool(new.favouring))
     open_cases = {"without a ruling": new.unruled, "deleted from the sheet": new.absent}
@@ -68,15 +69,16 @@ def revise(
 
 
 def diff(
-    old: Annotated[Path, typer.Argument(metavar="A", help="The earlier protocol, agreement, package or set.")],
-    new: Annotated[Path, typer.Argument(metavar="B", help="The later one.")],
+    before: options.Before,
+    after: options.After,
     as_json: options.AsJson = False,
     labels_as: Any = None,
 ) -> None:
-    """Show what changed between two protocols or two test sets, and mark each loosening."""
-    from passline.api import diffing
+    """Show what changed between two protocols or two test sets, and mark each loosening.
 
-    difference = diffing.diff(old, new, labels_as=labels_as)
+    A protocol may be YAML, an agreement, a report or its package folder.
+    """
+    difference = api.diff(before, after, labels_as=labels_as)
     if as_json:
         print(difference.model_dump_json(indent=1))
         return

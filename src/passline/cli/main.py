@@ -55,7 +55,7 @@ _COMMANDS: tuple[Callable[..., None], ...] = (
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
 for _command in _COMMANDS:
-    app.command()(with_reading_options(_command))
+    app.command(short_help=(_command.__doc__ or "").partition("\n")[0])(with_reading_options(_command))
 
 
 def _show_version(wanted: bool) -> None:

@@ -1,11 +1,11 @@
 """The command that says how much data a clause needs."""
 
 import re
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
+from passline import api
 from passline.base.errors import Refusal, counted
 from passline.cli import options
 from passline.cli.terminal import say, show_table
@@ -14,8 +14,8 @@ if TYPE_CHECKING:
     from passline.analysis.planning import Plan
 
 
-def _option(metavar: str, text: str, *names: str) -> Any:
-    return typer.Option(*names, metavar=metavar, help=text)
+def _option(metavar: str, text: str) -> Any:
+    return typer.Option(metavar=metavar, help=text)
 
 
 def plan(
@@ -24,34 +24,37 @@ def plan(
     at_most: Annotated[str | None, _option("LIMIT", "The limit on a share of errors, or on a count.")] = None,
     burst: Annotated[str | None, _option("COUNT", "For a count: the most that one bad unit could give.")] = None,
     sizes: Annotated[str | None, _option("N[,N...]", "Trials in typical units; for a count, frames or hours.")] = None,
-    test_set: Annotated[Path | None, _option("SET", "Take the sizes from this set.")] = None,
-    unit: Annotated[str | None, _option("ATTRIBUTE", "The set's independent unit, such as frame.clip.")] = None,
+    test_set: options.TestSet = None,
+    independent_unit: Annotated[
+        str | None, _option("ATTRIBUTE", "The set's independent unit, such as frame.clip.")
+    ] = None,
     size_in: Annotated[
         Literal["objects", "frames"] | None, typer.Option(help="By default objects for --at-least, else frames.")
     ] = None,
-    classes: Annotated[list[str] | None, _option("NAME", "Count only this class. May be repeated.", "--class")] = None,
+    classes: Annotated[list[str] | None, options.repeated("--class", "NAME", "Only this class.")] = None,
     correlation: Annotated[float | None, _option("0..1", "Between two trials of one unit.")] = None,
-    confidence: Annotated[str, _option("SHARE", "As in the protocol's decision.")] = "95%",
-    attempts: Annotated[int, _option("N", "As in the protocol's decision.")] = 1,
+    confidence: Annotated[str, _option("SHARE", "The confidence of the protocol's decision.")] = "95%",
+    attempts: Annotated[int, _option("N", "The attempts that the protocol allows.")] = 1,
     units: Annotated[str | None, _option("N[,N...]", "Show the chance for these numbers of units.")] = None,
     frames: options.Frames = None,
     as_json: options.AsJson = False,
     labels_as: Any = None,
 ) -> None:
-    """Learn how many independent units give what chance of passing a clause."""
-    from passline.api.planning import plan as make_plan
+    """Learn how many independent units give what chance of passing a clause.
 
+    The units' sizes come from --sizes, or from --test-set with --independent-unit.
+    """
     numbers = _listed("--units", units) if units else []
     if not all(number.isascii() and number.isdigit() and len(number) < 19 for number in numbers):
         raise Refusal(f"--units {units}: write whole numbers, as in 50,100.")
-    made = make_plan(
+    made = api.plan(
         expected=expected,
         at_least=at_least,
         at_most=at_most,
         burst=burst,
         sizes=None if sizes is None else _listed("--sizes", sizes),
         test_set=test_set,
-        unit=unit,
+        independent_unit=independent_unit,
         size_in=size_in,
         classes=classes or (),
         correlation=correlation,

@@ -11,15 +11,20 @@ from passline.base.errors import counted, some_of
 from passline.cli import options
 from passline.cli.terminal import say
 
+_STARTERS = "The starter protocol: general, reject-gate, perimeter, stop-sign, kitti, nuscenes or waymo."
+
 
 def freeze(
     labels: options.LabelsFile,
-    output: Annotated[Path, typer.Option("--output", "-o", metavar="SET", help="The frozen file to write.")],
+    output: Annotated[Path, options.output("SET", "The frozen file to write.")],
     frames: options.Frames = None,
-    images: Annotated[Path | None, typer.Option(metavar="DIR", help="Let the digest cover these images too.")] = None,
+    images: options.Images = None,
     labels_as: Any = None,
 ) -> None:
-    """Freeze the labels into one file with a digest."""
+    """Freeze the labels into one file with a digest.
+
+    With --images, the digest covers the images too.
+    """
     frozen = api.freeze(labels, output=output, frames=frames, images=images, labels_as=labels_as)
     say(f"Froze {counted(frozen.frames, 'frame')} and {counted(sum(frozen.objects.values()), 'label')} into {output}")
     say(f"Classes: {some_of((f'{name} ({size:,})' for name, size in frozen.objects.items() if size), 20)}")
@@ -27,15 +32,16 @@ def freeze(
 
 
 def init(
-    test_set: Annotated[Path, typer.Argument(metavar="SET", help="A frozen test set, or plain labels.")],
-    output: Annotated[Path, typer.Option("--output", "-o", metavar="PROTOCOL", help="The YAML file to write.")],
-    template: Annotated[str, typer.Option(metavar="NAME", help="The starter protocol to begin from.")] = "general",
+    test_set: options.SetFile,
+    output: Annotated[Path, options.output("PROTOCOL", "The YAML file to write.")],
+    template: Annotated[str, typer.Option(metavar="NAME", help=_STARTERS)] = "general",
     frames: options.Frames = None,
     labels_as: Any = None,
 ) -> None:
     """Draft a protocol from the data."""
     api.init(test_set, output=output, template=template, frames=frames, labels_as=labels_as)
-    say(f"Wrote the draft {output}. Go through each GUESS in it, then read it back with: passline check")
+    say(f"Wrote the draft {output}. `passline run` takes it as it stands, for a trial.")
+    say("Then go through each GUESS in it, and read it back with `passline check`.")
 
 
 def check(
@@ -46,24 +52,22 @@ def check(
     labels_as: Any = None,
 ) -> None:
     """Read a protocol back in plain sentences, and learn whether a set can prove it."""
-    review = api.check(protocol, test_set, frames, labels_as)
+    review = api.check(protocol, test_set=test_set, frames=frames, labels_as=labels_as)
     if as_json:
         print(review.model_dump_json(indent=1))
         return
     say(*(f"{name}: {sentence}" for name, sentence in review.sentences.items()))
     say(*(f"Operating point '{name}'. {sentence}" for name, sentence in review.points.items()))
+    if review.findings:
+        say("", "Findings:", *(f"- {finding.text}" for finding in review.findings))
     if facts := review.test_set:
         size = ", ".join(
             map(counted, (facts.frames, facts.objects, facts.units), ("frame", "label", "independent unit"))
         )
         able = sum(cell.can_pass for cell in review.cells)
         say("", f"Test set: {size}; {facts.digest}", f"{able} of {counted(len(review.cells), 'cell')} can pass on it.")
-    if review.findings:
-        say("", "Findings:", *(f"- {finding.text}" for finding in review.findings))
 
 
 def schema() -> None:
     """Print the protocol's JSON Schema, for editors."""
-    from passline.acceptance.consistency import json_schema
-
-    print(json.dumps(json_schema(), indent=1))
+    print(json.dumps(api.schema(), indent=1))

@@ -55,7 +55,7 @@ def with_reading_options(command: Callable[..., None]) -> Callable[..., None]:
 
 def _parameter(side: str, field: str) -> inspect.Parameter:
     kind, placeholder, text = _SIDES[side][field]
-    option = typer.Option(metavar=placeholder, help=text, rich_help_panel=f"Declaring what the {side} leave open")
+    option = typer.Option(metavar=placeholder, help=text)
     annotation = Annotated[kind | None, option]  # type: ignore[valid-type]
     return inspect.Parameter(f"{side}_{field}", inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation)
 

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from passline import api
 from passline.base.errors import Refusal
 from passline.cli import options
 from passline.cli.terminal import say, show_table
@@ -17,15 +18,15 @@ _CLASSES_SHOWN = 3
 
 
 def _side_option(metavar: str, text: str) -> Any:
-    return typer.Option(metavar=metavar, help=text, rich_help_panel="One pair of files, scored in two ways")
+    return typer.Option(metavar=metavar, help=text)
 
 
 def reconcile(
-    first: Annotated[Path, typer.Argument(metavar="SIDE_A|LABELS", help="Side A's YAML file, or the labels.")],
-    second: Annotated[Path, typer.Argument(metavar="SIDE_B|DETECTIONS", help="Side B's file, or the detections.")],
+    a: Annotated[Path, typer.Argument(metavar="SIDE_A|LABELS", help="Side A's YAML file, or the labels.")],
+    b: Annotated[Path, typer.Argument(metavar="SIDE_B|DETECTIONS", help="Side B's file, or the detections.")],
     figure: Annotated[str, typer.Option(metavar="NAME", help="mAP50 or mAP50-95.")] = "mAP50",
-    class_name: Annotated[str | None, typer.Option("--class", metavar="NAME", help="One class's AP.")] = None,
-    output: Annotated[Path | None, typer.Option("--output", "-o", metavar="DIR", help="For the page and CSV.")] = None,
+    class_name: Annotated[str | None, typer.Option("--class", metavar="NAME", help="Only this class.")] = None,
+    output: Annotated[Path | None, options.output("DIR", "The folder for the page and its tables.")] = None,
     as_json: options.AsJson = False,
     toolkit_a: Annotated[str | None, _side_option('"NAME VERSION"', "Side A's toolkit.")] = None,
     toolkit_b: Annotated[str | None, _side_option('"NAME VERSION"', "Side B's toolkit.")] = None,
@@ -39,27 +40,26 @@ def reconcile(
     labels_as: Any = None,
     detections_as: Any = None,
 ) -> None:
-    """Explain the gap between two sides' mAP, a step at a time."""
-    from passline.api import Reading, reconciling
+    """Explain the gap between two sides' mAP, a step at a time.
 
+    Give two side files, or LABELS and DETECTIONS with --toolkit-a and --toolkit-b.
+    """
     files = {"frames": frames, "labels_as": labels_as, "detections_as": detections_as}
     keys = ("toolkit", "integration", "min_score", "max_detections")
     methods: list[dict[str, Any]] = [
         dict(zip(keys, (toolkit_a, integration_a, min_score_a, max_detections_a), strict=True)),
         dict(zip(keys, (toolkit_b, integration_b, min_score_b, max_detections_b), strict=True)),
     ]
-    has_options = any(value not in (None, Reading()) for own in (files, *methods) for value in own.values())
-    sides: list[reconciling.Setup | Path] = [first, second]
+    has_options = any(value not in (None, api.Reading()) for own in (files, *methods) for value in own.values())
+    sides: list[api.Setup | Path] = [a, b]
     if toolkit_a is not None and toolkit_b is not None:
-        sides = [reconciling.Setup(labels=first, detections=second, **files, **own) for own in methods]
-    elif has_options or any(
-        path.is_dir() or path.suffix.lower() in (".json", ".csv", ".zip") for path in (first, second)
-    ):
+        sides = [api.Setup(labels=a, detections=b, **files, **own) for own in methods]
+    elif has_options or any(path.is_dir() or path.suffix.lower() in (".json", ".csv", ".zip") for path in (a, b)):
         raise Refusal(
             "Give LABELS and DETECTIONS with both --toolkit-a and --toolkit-b. Or give two YAML side files, which "
             "state their own method and reading options."
         )
-    found = reconciling.reconcile(sides[0], sides[1], figure=figure, class_name=class_name, output=output)
+    found = api.reconcile(sides[0], sides[1], figure=figure, class_name=class_name, output=output)
     if as_json:
         print(found.to_json().decode(), end="")
     else:

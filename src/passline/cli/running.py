@@ -18,7 +18,7 @@ _MOST_CELLS_SHOWN = 60
 
 def run(
     protocol: options.ProtocolFile,
-    output: Annotated[Path, typer.Option("--output", "-o", metavar="DIR", help="The folder for the package.")],
+    output: Annotated[Path, options.output("DIR", "The folder for the package.")],
     test_set: options.TestSet = None,
     detections: options.Detections = None,
     frames: options.Frames = None,
@@ -27,13 +27,16 @@ def run(
     build: Annotated[Path | None, typer.Option(metavar="FILE", help="The build record: model and frames.")] = None,
     log: Annotated[Path | None, typer.Option(metavar="FILE", help="The holder's log of attempts.")] = None,
     baseline: options.Baseline = None,
-    images: Annotated[Path | None, typer.Option(metavar="DIR", help="The images, to show the worst failures.")] = None,
+    images: options.Images = None,
     cross_check: Annotated[bool, typer.Option("--cross-check", help="Also run the real toolkit.")] = False,
     results_only: Annotated[bool, typer.Option("--results-only", help="Write no pages or outcome table.")] = False,
     labels_as: Any = None,
     detections_as: Any = None,
 ) -> None:
-    """Evaluate a build against a protocol. Exits 0 for PASS, 3 for FAIL and 4 for INCONCLUSIVE."""
+    """Evaluate a build against a protocol.
+
+    Exits 0 for PASS, 3 for FAIL and 4 for INCONCLUSIVE. With --images, the report shows the worst failures.
+    """
     results = api.run(
         protocol,
         test_set=test_set,

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from passline import api
 from passline.base.errors import Refusal
 from passline.cli import options
 from passline.cli.signoff_text import proposal_lines, verification_lines
@@ -16,73 +17,63 @@ if TYPE_CHECKING:
     from passline.api.signoff import Key
     from passline.signing.proposal import Proposal
 
-_TOKEN = "A key on a smart card or hardware module"
-
-AgreementId = Annotated[str | None, typer.Option(metavar="ID", help="The agreement ID, from your own records.")]
-TrustFile = Annotated[
-    Path | None, typer.Option(metavar="FILE", help="Your own YAML file with a line `ROLE: FINGERPRINT` for each role.")
-]
-AllowUncompared = Annotated[
-    bool,
-    typer.Option(
-        "--allow-uncompared-pages", help="Where the pages cannot be compared with the data here, rely on the data."
-    ),
-]
-
 
 def keygen(
-    name: Annotated[str, typer.Option(help="Your name, as your signatures will show it.")],
-    output: Annotated[Path, typer.Option("--output", "-o", metavar="FILE.p12", help="The key file to make.")],
+    name: Annotated[str, typer.Option("--name", metavar="NAME", help="Your name, as your signatures will show it.")],
+    output: Annotated[Path, options.output("FILE.p12", "The key file to make.")],
 ) -> None:
-    """Make a signing key, and print its fingerprint. The password is asked for, or read from PASSLINE_KEY_PASSWORD."""
-    from passline.api import keys
+    """Make a signing key, and print its fingerprint.
 
-    fingerprint = keys.keygen(name, output=output, password=_asking("Choose a password", twice=True))
+    The password is asked for, or read from PASSLINE_KEY_PASSWORD.
+    """
+    fingerprint = api.keygen(name, output=output, password=_asking("Choose a password", twice=True))
     _say([f"Wrote {output}. Keep it and its password to yourself.", "Give the other parties this fingerprint:"])
     _say([fingerprint])
 
 
 def agree(
-    protocol: Annotated[Path, typer.Argument(help="The protocol's YAML file.")],
-    output: Annotated[Path, typer.Option("--output", "-o", metavar="PDF", help="The agreement to write.")],
+    protocol: Annotated[Path, typer.Argument(metavar="PROTOCOL", help="A protocol in YAML.")],
+    output: Annotated[Path, options.output("PDF", "The agreement to write.")],
     test_set: options.TestSet = None,
     frames: options.Frames = None,
     labels_as: Any = None,
 ) -> None:
     """Make the agreement that the parties sign before the test, and print its ID."""
-    from passline.api import agreeing
-
-    agreement_id = agreeing.agree(protocol, output=output, test_set=test_set, frames=frames, labels_as=labels_as)
+    agreement_id = api.agree(protocol, output=output, test_set=test_set, frames=frames, labels_as=labels_as)
     _say([f"Wrote {output}. Each party now signs it with `passline sign`, in the protocol's order."])
     _say(["Keep this agreement ID in your own records, such as the contract:", agreement_id])
 
 
 def sign(
-    pdf: Annotated[Path, typer.Argument(help="An agreement, a report or a package folder. It is signed in place.")],
+    path: options.Document,
     role: Annotated[str, typer.Option("--as", metavar="ROLE", help="Your role in the protocol.")],
     key: Annotated[Path | None, typer.Option(metavar="FILE.p12", help="Your key file (PKCS#12).")] = None,
     meaning: Annotated[
         str | None,
         typer.Option(
+            metavar="WORD",
             help="accepted, accepted-with-deviations or acknowledged. By default accepted for a PASS or an agreement, "
-            "and otherwise acknowledged."
+            "and otherwise acknowledged.",
         ),
     ] = None,
-    deviations: Annotated[str | None, typer.Option(help="Accept with these deviations.")] = None,
+    deviations: Annotated[str | None, typer.Option(metavar="TEXT", help="Accept with these deviations.")] = None,
     yes: Annotated[bool, typer.Option("--yes", "-y", help="Sign without being asked.")] = False,
-    agreement_id: AgreementId = None,
-    trust: TrustFile = None,
+    agreement_id: options.AgreementId = None,
+    trust: options.TrustFile = None,
     time_stamp_server: Annotated[str | None, typer.Option(metavar="URL", help="An RFC 3161 server to use.")] = None,
-    allow_uncompared_pages: AllowUncompared = False,
-    token_library: Annotated[Path | None, typer.Option(help="The PKCS#11 library.", rich_help_panel=_TOKEN)] = None,
-    token_label: Annotated[str | None, typer.Option(help="Which token.", rich_help_panel=_TOKEN)] = None,
-    key_label: Annotated[str | None, typer.Option(help="Which key on it.", rich_help_panel=_TOKEN)] = None,
+    allow_uncompared_pages: options.AllowUncompared = False,
+    token_library: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="In place of --key: a smart card's PKCS#11 library.")
+    ] = None,
+    token_label: Annotated[str | None, typer.Option(metavar="NAME", help="Which token of that library.")] = None,
+    key_label: Annotated[str | None, typer.Option(metavar="NAME", help="Which key on that token.")] = None,
 ) -> None:
-    """Check a document, show what its data says, and sign it. The password is asked for, as by keygen."""
-    from passline.api import signoff
+    """Check a document, show what its data says, and sign it in place.
 
-    signers = signoff.sign(
-        pdf,
+    The password is asked for, or read from PASSLINE_KEY_PASSWORD.
+    """
+    signers = api.sign(
+        path,
         role=role,
         key=_key(key, token_library, token_label, key_label),
         password=_asking("PIN of your token" if token_library else "Password of your key"),
@@ -95,19 +86,20 @@ def sign(
         allow_uncompared_pages=allow_uncompared_pages,
     )
     due = next((signer for signer in signers if not signer.signed), None)
-    _say([f"Signed {pdf}. " + (f"Send it to {due.role} ({due.party})." if due else "Every party has now signed.")])
+    _say([f"Signed {path}. " + (f"Send it to {due.role} ({due.party})." if due else "Every party has now signed.")])
 
 
 def verify(
-    path: Annotated[Path, typer.Argument(help="A report PDF, or the package folder that holds it.")],
-    agreement_id: AgreementId = None,
-    trust: TrustFile = None,
+    path: options.Document,
+    agreement_id: options.AgreementId = None,
+    trust: options.TrustFile = None,
     agreement: Annotated[bool, typer.Option("--agreement", help="The PDF is an agreement, not a report.")] = False,
     as_json: options.AsJson = False,
-    time_stamp_certificate: Annotated[
-        list[Path] | None, typer.Option(metavar="FILE", help="A time-stamp authority that you trust (PEM or DER).")
+    time_stamp_certificates: Annotated[
+        list[Path] | None,
+        options.repeated("--time-stamp-certificate", "FILE", "A time-stamp authority that you trust (PEM or DER)."),
     ] = None,
-    allow_uncompared_pages: AllowUncompared = False,
+    allow_uncompared_pages: options.AllowUncompared = False,
     test_set: options.TestSet = None,
     detections: options.Detections = None,
     frames: options.Frames = None,
@@ -115,13 +107,13 @@ def verify(
     conditions: options.Conditions = None,
     baseline: options.Baseline = None,
 ) -> None:
-    """Check a signed report, offline. With the run's data, also compute its results again.
+    """Check a signed report, offline.
+
+    With the run's data, its results are also computed again.
 
     Exit codes: 0 PASS, 3 FAIL, 4 INCONCLUSIVE, 5 a signature is missing, 6 not trusted, 7 altered.
     """
-    from passline.api import verifying
-
-    outcome = verifying.verify(
+    outcome = api.verify(
         path,
         agreement_id=agreement_id,
         trust=trust,
@@ -132,7 +124,7 @@ def verify(
         measurements=options.named_files(measurements, "--measurements"),
         conditions=options.files_by_level(conditions),
         baseline=baseline,
-        time_stamp_certificates=time_stamp_certificate or (),
+        time_stamp_certificates=time_stamp_certificates or (),
         allow_uncompared_pages=allow_uncompared_pages,
     )
     if as_json:

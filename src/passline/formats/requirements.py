@@ -67,12 +67,16 @@ def read_requirements(path: Path, layout: Layout) -> tuple[dict[str, FoundRequir
         if why := reader.why_left_out(item):
             left_out[why].append(name or item.place.rpartition(", ")[2])
         elif not name:
-            raise Refusal(f"{item.place}: this requirement has no '{reader.names['id']}'. Give it one, or use --id.")
+            raise Refusal(
+                f"{item.place}: this requirement has no '{reader.names['id']}'. Give it one, or use --id-column."
+            )
         elif kept.setdefault(name, item) is not item:
             raise Refusal(f"{item.place}: the id {name} is also that of {kept[name].place}. Each needs its own.")
     notes = [f"Left out {counted(len(ids), 'item')} {why}: {some_of(ids)}." for why, ids in left_out.items()]
     if not kept:
-        raise Refusal(f"{path}: there are no requirements in this file. {' '.join(notes)} See --text and --type.")
+        raise Refusal(
+            f"{path}: there are no requirements in this file. {' '.join(notes)} See --text-column and --type."
+        )
     parents, link_notes = _derivations(reader, kept, layout)
     found = {
         name: FoundRequirement(
@@ -112,7 +116,9 @@ class _Reader:
         for part, usual in _USUAL_NAMES.items():
             named = getattr(layout, part, None)
             if named and _words(named) not in present:
-                raise Refusal(f"{source}: there is no '{named}' (--{part}). {choices(fold(named), present.values())}")
+                raise Refusal(
+                    f"{source}: there is no '{named}' (--{part}-column). {choices(fold(named), present.values())}"
+                )
             wanted = [_words(named)] if named else usual.split("|")
             free = (present[name] for name in wanted if name in present and present[name] not in self.names.values())
             self.names[part] = next(free, "")
@@ -121,7 +127,7 @@ class _Reader:
             if not self.names[part]:
                 raise Refusal(
                     f"{source}: it is not clear which column or attribute holds each requirement's {part}. Name it "
-                    f"with --{part}. There are: {some_of(present.values(), 30)}."
+                    f"with --{part}-column. There are: {some_of(present.values(), 30)}."
                 )
         kinds = {self.kind_of(item) for item in items}
         self._types = set(map(_words, layout.types))
