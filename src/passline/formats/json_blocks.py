@@ -62,10 +62,13 @@ class Unpacker:
             "Record", members, rename=names, forbid_unknown_fields=plan.is_complete, gc=False, kw_only=True
         )
         self._decoder = msgspec.json.Decoder(list[record], strict=False)
+        self._anchors: list[Any] = []
 
     def packed(self, array: bytes) -> Packed:
         """Raises msgspec's errors."""
         records = self._decoder.decode(array)
+        # Python returns memory that holds no object any more, and fetching it again would add a quarter to the time.
+        self._anchors = records[::256]
         if all(own.kind in ("number", "box") for own in self.plan.fields):
             return len(records), msgspec.msgpack.encode(records)
         columns: dict[str, Any] = {}
