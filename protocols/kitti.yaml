@@ -1,4 +1,4 @@
-# Starter: KITTI's classes, 3D overlaps and moderate difficulty. Reference: docs/automotive.md.
+# Starter: KITTI's classes, 3D overlaps and moderate difficulty. Reference: docs/topics/automotive.md.
 passline: 1
 id: KITTI-CONVENTIONS
 revision: A

@@ -1,4 +1,4 @@
-# Starter: nuScenes' ten classes, matched by centre distance within each class's range. Reference: docs/automotive.md.
+# Starter: nuScenes' ten classes, matched by centre distance within each class's range. Reference: docs/topics/automotive.md.
 passline: 1
 id: NUSCENES-CONVENTIONS
 revision: A

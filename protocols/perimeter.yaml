@@ -1,4 +1,4 @@
-# Starter: perimeter cameras by day and night. Guide: docs/perimeter.md.
+# Starter: perimeter cameras by day and night. Guide: docs/topics/perimeter.md.
 # It expects frame.camera, frame.shift, frame.clip, frame.number and frame.fps on frames, and object.track on labels.
 # List every camera of the site under strata, also those that the set lacks: only a listed cell can block a PASS.
 # burst is the number of false alarms that one bad clip could give, as in rain or with a web on the lens.

@@ -1,4 +1,4 @@
-# Starter: a reject gate on a packaging line. Guide: docs/reject-gate.md.
+# Starter: a reject gate on a packaging line. Guide: docs/topics/reject-gate.md.
 # It expects frame.pack on frames, and object.specimen and object.length_mm on labels.
 # The size bands are those of FDA CPG 555.425. The guide gives no detection rates: every limit here is yours to set.
 # If infants, surgery patients or the elderly eat the product, make the clause on the smallest band a deciding one.

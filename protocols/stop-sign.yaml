@@ -1,5 +1,5 @@
 # Starter: from a vehicle-level goal to a stop-sign detector's clauses, in the manner of ISO/PAS 8800.
-# No standard supplies these numbers. Reference: docs/automotive.md.
+# No standard supplies these numbers. Reference: docs/topics/automotive.md.
 passline: 1
 id: STOP-SIGN
 revision: A

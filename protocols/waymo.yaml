@@ -1,4 +1,4 @@
-# Starter: Waymo's types, 3D overlaps and ranges, at level 2. Reference: docs/automotive.md.
+# Starter: Waymo's types, 3D overlaps and ranges, at level 2. Reference: docs/topics/automotive.md.
 passline: 1
 id: WAYMO-CONVENTIONS
 revision: A
