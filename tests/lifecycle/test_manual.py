@@ -1,87 +1,91 @@
-"""What the manual shows must work."""
+"""What the manual shows must work. Each page is followed from top to bottom, in an empty folder.
+
+| On a page | What happens |
+|---|---|
+| ```sh, or `passline ...` in a sentence | It is run, and must exit 0 or as a comment says: `# exits 3` |
+| ```console | The same after `$ `, and the other lines must be printed |
+| ```python, or `api....` in a sentence | It is run |
+| ```yaml | A protocol, or a piece that is added to the page's protocol.yaml. That is then run |
+| ```yaml NAME, ```json NAME | It is saved as that file, which a later command must read |
+| `key: value` or `--option` in a sentence | Some part of a protocol, or some command, must take it |
+
+A new page needs nothing here. The files that commands may name are in `manual_files.MAKERS`, and the lines that cannot
+be run are in `manual_reader.NOT_RUN`.
+"""
 
 import re
-import runpy
-import shlex
-import shutil
-from pathlib import Path
 
 import pytest
-import typer
-import yaml
-from support import DIGEST, command, save
+from lifecycle.manual_files import PASSWORD
+from lifecycle.manual_pages import PAGES, ROOT, anchors_in, links_in
+from lifecycle.manual_reader import COMMANDS, Reader
+from signing.conftest import render_each_document_once  # noqa: F401
 
-from passline.acceptance.consistency import read_protocol
-from passline.cli.main import app
-from passline.protocol.loading import load_build_record
+from passline import api
 
-ROOT = Path(__file__).resolve().parents[2]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
 
 
-def blocks(page, language=r"\w*"):
-    found = re.findall(r"^ *```(\w*)\n(.*?)^ *```", page.read_text(), re.MULTILINE | re.DOTALL)
-    return [text for kind, text in found if re.fullmatch(language, kind)]
+@pytest.fixture
+def reader(tmp_path, monkeypatch, capsys):
+    (tmp_path / "Prüfung été").mkdir()
+    monkeypatch.chdir(tmp_path / "Prüfung été")
+    monkeypatch.setenv("PASSLINE_KEY_PASSWORD", PASSWORD)
+    return Reader(capsys, monkeypatch)
 
 
-def commands(text):
-    lines = (line.strip().removeprefix("$ ") for line in text.replace("\\\n", " ").splitlines())
-    return [shlex.split(line, comments=True)[1:] for line in lines if line.startswith("passline ")]
+@each_page
+def test_the_page_works_as_written(page, reader):
+    reader.follow(page.read_text())
+
+
+@pytest.mark.parametrize(
+    "mistake",
+    [
+        "```sh\npassline derive --iuo 0.5\n```",
+        "```sh\npassline derive --iou 0.5  # exits 3\n```",
+        "```\npassline metrics labels.json unknown.json\n```",
+        "```sh\nmake report\n```",
+        "```sh\nsh scripts/example unknown\n```",
+        "```console\n$ passline derive --iou 0.5\nNot printed\n```",
+        "```toml\nunknown = 1\n```",
+        "```python\nfrom passline import api\napi.derive(iuo=0.5)\n```",
+        "```yaml\ndecision: {rule: hopeful}\n```",
+        "```yaml\nstrata:\n  weather: {dry: {frame.weather: dry}}\n```",
+        "```yaml build.yaml\nmodel: never read\n```",
+        "`passline compar a b`",
+        "`passline derive --iou 2`",
+        "`run --no-such-option`",
+        "`--no-such-option`",
+        "`api.unknown`",
+        "`disclose: everything`",
+        "`dicslose: boxes`",
+    ],
+)
+def test_a_mistake_on_a_page_is_found(mistake, reader):
+    with pytest.raises((AssertionError, api.Refusal, AttributeError, TypeError)):
+        reader.follow(mistake)
 
 
 @each_page
 def test_links_lead_somewhere(page):
-    for target, _, anchor in (link.partition("#") for link in re.findall(r"\]\((?!http)([^)\s]+)\)", page.read_text())):
+    for target, anchor in links_in(page.read_text()):
         path = page.parent / (target or page.name)
         assert path.exists(), target
-        if anchor:
-            headings = re.findall(r"^#+ (.*)", path.read_text(), re.MULTILINE)
-            assert anchor in {re.sub(r"[^\w\- ]", "", own.lower()).replace(" ", "-") for own in headings}
+        assert not anchor or anchor in anchors_in(path.read_text()), anchor
 
 
-@each_page
-def test_commands_and_options_exist(page):
-    known = typer.main.get_command(app).commands
-    for name, *words in (own for text in blocks(page) for own in commands(text)):
-        options = {"--help", *(option for own in known[name].params for option in own.opts)}
-        assert {word.partition("=")[0] for word in words if re.match(r"--?[a-z]", word)} <= options, name
+def test_the_readme_lists_every_page():
+    listed = {ROOT / target for target, _ in links_in((ROOT / "README.md").read_text())}
+    assert set(ROOT.glob("docs/**/*.md")) <= listed
 
 
-@each_page
-def test_whole_protocols_and_build_records_load(page):
-    for text in blocks(page, "yaml"):
-        keys = yaml.load(text, yaml.BaseLoader)
-        if "passline" in keys:
-            assert read_protocol(text.encode(), page.name).clauses
-        elif "frames_processed" in keys:
-            assert load_build_record(text.encode(), page.name).model.name
+def test_the_manual_shows_every_command():
+    manual = "".join(page.read_text() for page in PAGES)
+    assert COMMANDS.keys() <= set(re.findall(r"passline ([a-z-]+)", manual))
 
 
-def test_the_engineers_guide_and_the_rerun_as_written(tmp_path, monkeypatch, capsys):
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv("PASSLINE_KEY_PASSWORD", "only for this test")
-    labels, detections = runpy.run_path(ROOT / "examples/first/run.py")["synthetic_data"]()
-    save(tmp_path, labels=labels, detections=detections, new=detections[100:])
-    guide, printed = ROOT / "docs/guide-engineer.md", {}
-    steps = [own for text in blocks(guide, "sh") for own in commands(text)]
-    for words in steps:
-        if words[0] == "agree":
-            parties = re.sub(r"sha256:(\w+)", lambda role: printed[f"{role[1].lower()}.p12"], blocks(guide, "yaml")[0])
-            draft = (
-                Path("protocol.yaml").read_text().replace("draft: true", "").replace("at_least: 80%", "at_least: 70%")
-            )
-            Path("protocol.yaml").write_text(draft.replace("test_set:\n", "test_set:\n  held_by: oem\n") + parties)
-            record = {"model": {"name": "m", "version": "1", "digest": DIGEST}, "frames_processed": 2400}
-            save(tmp_path, build=yaml.dump(record | {"configuration": yaml.safe_load(draft)["configuration"]}).encode())
-        words = [printed["agreement.pdf"] if word == "sha256:AGREEMENT" else word for word in words]
-        done = command(capsys, *words, *["--yes"] * (words[0] == "sign"))
-        assert done.code == (4 if words[-1] == "trial" else 0), (words, done.out, done.err)
-        printed.setdefault(words[-1], done.out.split()[-1])
-    exec(blocks(guide, "python")[0], {})
-    assert "PASS" in capsys.readouterr().out
-
-    shutil.copytree("package", "accepted")
-    for words in commands(blocks(ROOT / "docs/reruns.md", "sh")[0]):
-        done = command(capsys, *words)
-        assert (done.code, "Newly missed" in done.out) == (0, True), (words, done.err)
+def test_the_pages_that_starters_and_source_name_exist():
+    for path in (*ROOT.glob("protocols/*.yaml"), *ROOT.glob("src/**/*.py"), *ROOT.glob("scripts/*")):
+        for page in re.findall(r"docs/[\w/-]+\.md", path.read_text()):
+            assert (ROOT / page).is_file(), path
