@@ -152,6 +152,21 @@ def test_init_writes_a_draft_that_runs_as_it_stands(tmp_path, labels, unit):
         api.init(labels, output=tmp_path / "p.yaml")
 
 
+def test_a_frame_table_that_only_init_was_given_is_named_as_a_cause():
+    frames = {"frame": [1], "light": ["day"]}
+    draft = api.init(ONE, frames=frames).encode()
+    with refused("not the protocol's test set", "--frames"):
+        run(draft, ONE, [detection(1)])
+    assert run(draft, ONE, [detection(1)], frames=frames).verdict == "INCONCLUSIVE"
+
+
+def test_check_ends_with_how_many_cells_can_pass(tmp_path, capsys):
+    rules, labels = save(tmp_path, p=protocol(rule="confidence-bound"), labels=ONE)
+    printed = command(capsys, "check", rules, "--test-set", labels).out
+    assert "can never pass" in printed
+    assert printed.endswith("0 of 1 cell can pass on it.\n")
+
+
 def test_freeze_prints_its_digest_last_and_check_reads_clauses_back(tmp_path, capsys):
     rules, labels = save(tmp_path, p=protocol(clause(at_least=0.9), rule="confidence-bound"), labels=ONE)
     digest = command(capsys, "freeze", labels, "-o", tmp_path / "set").out.split()[-1]

@@ -53,7 +53,8 @@ def open_test_set(source: Source, frames: Source | None, reading: Reading | None
     if agreed and agreed != opened.digest:
         raise Refusal(
             f"{opened.labels.source}: this is not the protocol's test set. Its digest is {opened.digest}, and "
-            f"test_set.digest is {agreed}. Use the frozen set that was agreed, or revise the protocol."
+            f"test_set.digest is {agreed}. If that was made with --frames or --labels-... options, give the same here. "
+            "Otherwise use the frozen set that was agreed, or revise the protocol."
         )
     return opened
 
