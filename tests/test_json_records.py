@@ -4,6 +4,7 @@ import gzip
 import io
 import json
 import math
+import os
 import random
 import subprocess
 import sys
@@ -13,8 +14,9 @@ import msgspec
 import numpy as np
 import pytest
 
+from passline.base.compiled import side_by_side
 from passline.base.errors import Refusal
-from passline.formats import json_helpers, json_records
+from passline.formats import json_blocks, json_helpers, json_records
 from passline.formats.json_documents import Document
 from passline.formats.json_records import Box, Shape, read_records
 
@@ -85,14 +87,14 @@ def helpers(monkeypatch):
     monkeypatch.setenv("PASSLINE_THREADS", "2")
     monkeypatch.setattr(json_records, "BLOCK_BYTES", 1500)
     monkeypatch.setattr(json_helpers, "LEAST_BYTES_EACH", 1)
-    offered, offers = [], json_helpers.offers
+    offered, offers = [], json_helpers.Helpers.offers
 
     def watched(*arguments):
         for offer in offers(*arguments):
             offered.extend([offer] if offer else [])
             yield offer
 
-    monkeypatch.setattr(json_helpers, "offers", watched)
+    monkeypatch.setattr(json_helpers.Helpers, "offers", watched)
     return offered
 
 
@@ -112,6 +114,16 @@ def test_columns_are_those_of_the_json_module(monkeypatch, seed, block_bytes):
     monkeypatch.setattr(json_records, "BLOCK_BYTES", block_bytes)
     content = spell(make_records(seed), seed)
     assert outcome(io.BytesIO(content)) == expected_columns(content)
+
+
+@pytest.mark.parametrize("piece_bytes", [30, 400])
+@pytest.mark.parametrize("seed", range(12))
+def test_a_block_is_the_same_in_pieces(monkeypatch, seed, piece_bytes):
+    monkeypatch.setattr(json_records, "BLOCK_BYTES", 3000)
+    monkeypatch.setattr(json_blocks, "PIECE_BYTES", piece_bytes)
+    numbers = [{"id": at, "bbox": [at, 2, 3, 4], "score": at / 7} for at in range(300)]
+    for content in (spell(make_records(seed), seed), spell(numbers, seed)):
+        assert outcome(io.BytesIO(content)) == expected_columns(content)
 
 
 @pytest.mark.parametrize("seed", range(6))
@@ -146,6 +158,8 @@ def test_a_file_cut_short_anywhere_is_refused(monkeypatch, block_bytes):
 @pytest.mark.parametrize("block_bytes", [40, 1 << 20])
 @pytest.mark.parametrize("damage", [(b"}, {", b"} {"), (b"}, {", b"},, {"), (b"}, {", b"}][{"), (b"plain", b"\xff")])
 def test_damage_in_the_middle_is_refused(monkeypatch, block_bytes, damage):
+    monkeypatch.setattr(json_blocks, "PIECE_BYTES", 150)
+    monkeypatch.setattr(json_records, "_FIRST_BLOCK_BYTES", 100)
     monkeypatch.setattr(json_records, "BLOCK_BYTES", block_bytes)
     half = json.dumps([{"id": 1, "score": 1, "bbox": [1, 2, 3, 4], "text": "plain"}] * 9).encode()
     assert "not whole, valid JSON" in outcome(io.BytesIO(half[:-1] + b", " + half[1:].replace(*damage, 1)))
@@ -183,6 +197,31 @@ def test_helpers_that_fail_cost_only_time(helpers, on_disk, monkeypatch, program
     content = spell(make_records(1), 1)
     assert on_disk(content) == expected_columns(content)
     assert not helpers
+
+
+def test_two_files_share_helpers_that_end_even_after_a_refusal(helpers, tmp_path, monkeypatch):
+    started, start = [], subprocess.Popen
+    monkeypatch.setattr(subprocess, "Popen", lambda *a, **k: started.append(start(*a, **k)) or started[-1])
+    good, bad = spell(make_records(4), 4), spell(make_records(5), 5).replace(b'"id": 150', b'"id": ?')[:-9]
+    (tmp_path / "good").write_bytes(good)
+    (tmp_path / "bad").write_bytes(bad)
+    with (tmp_path / "good").open("rb") as one, (tmp_path / "bad").open("rb") as other, json_helpers.sharing_helpers():
+        both = side_by_side(lambda: outcome(one), lambda: outcome(other))
+    assert both == (expected_columns(good), outcome(io.BytesIO(bad)))
+    assert helpers
+    assert [own.returncode is not None for own in started] == [True, True]
+
+
+@pytest.mark.skipif(os.name == "nt", reason="An open file cannot be replaced there.")
+@pytest.mark.parametrize("is_replaced", [True, False])
+def test_helpers_read_nothing_but_the_file_that_was_opened(helpers, tmp_path, is_replaced):
+    content, path = json.dumps([{"id": 1, "bbox": [1, 2, 3, 4], "score": 0.5}] * 300).encode(), tmp_path / "records"
+    path.write_bytes(content)
+    with path.open("rb") as stream:
+        path.unlink()
+        if is_replaced:
+            path.write_bytes(content.replace(b"0.5", b"0.9"))
+        assert outcome(stream) == expected_columns(content)
 
 
 def test_a_compressed_stream_is_not_taken_for_its_file(helpers, tmp_path):

@@ -10,6 +10,7 @@ from passline.api.inputs import open_labels
 from passline.base.compiled import side_by_side, start_kernels
 from passline.base.errors import Refusal, choices, refusing_os_errors
 from passline.formats import sources
+from passline.formats.json_helpers import sharing_helpers
 from passline.formats.sources import Source
 from passline.metrics.integration import INTEGRATIONS
 from passline.tables.building import build_detections
@@ -76,7 +77,8 @@ def _measure(
         start_kernels()
         return opened.labels
 
-    truth, records = side_by_side(prepare, lambda: sources.read_detections(detections, reading, attributes))
+    with sharing_helpers():
+        truth, records = side_by_side(prepare, lambda: sources.read_detections(detections, reading, attributes))
     found = build_detections(records, truth, reading)
     if not any(isinstance(own, SpatialToolkit) for own in chosen):
         for source, boxes in ((truth.source, truth.objects), (found.source, found)):

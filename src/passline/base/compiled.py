@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
 from functools import update_wrapper
 from importlib import import_module
 from typing import Any, TypeVar, cast
@@ -78,7 +79,7 @@ def in_threads(work: Callable[[Item], Result], items: Iterable[Item]) -> list[Re
 def side_by_side(first: Callable[[], Result], second: Callable[[], Other]) -> tuple[Result, Other]:
     """Both at once. If both refuse, the user learns of both; any other error is the first's."""
     with ThreadPoolExecutor(1) as pool:
-        other = second if thread_count() == 1 else pool.submit(second).result
+        other = second if thread_count() == 1 else pool.submit(copy_context().run, second).result
         try:
             result = first()
         except Refusal as refusal:

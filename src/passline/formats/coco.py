@@ -14,6 +14,7 @@ from passline.formats.assembling import with_fields
 from passline.formats.documents import decode, numbered
 from passline.formats.files import Files
 from passline.formats.json_documents import Document, Stretch
+from passline.formats.json_helpers import sharing_helpers
 from passline.formats.json_records import Box, Shape, read_records
 from passline.formats.registry import Request
 from passline.formats.sheets import stacked
@@ -50,11 +51,14 @@ _LABELS, _DETECTIONS = (msgspec.json.Decoder(kind, strict=False) for kind in (_D
 def read(files: Files, request: Request) -> Records:
     names = files.chosen(".json")
     if request.side == "detections" and files.json_head.startswith(b"["):
-        return _results(files, names, request)
+        with sharing_helpers():
+            return _results(files, names, request)
     if len(names) > 1:
         raise Refusal(f"{files.source}: there are several JSON files here ({some_of(names)}). Name the one to read.")
-    with files.open(names[0]) as stream:
-        return _document(files, names[0], Document(stream), request)
+    with files.open(names[0]) as stream, sharing_helpers() as helpers:
+        whole = Document(stream)
+        helpers.expect(whole.bytes_on_disk)  # They start while the document is searched for its arrays.
+        return _document(files, names[0], whole, request)
 
 
 def _document(files: Files, name: str, whole: Document, request: Request) -> Records:

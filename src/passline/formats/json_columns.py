@@ -56,9 +56,8 @@ def _in_place(packed: bytes, rows: int, fields: Sequence[Field], keyed: bool) ->
     """
     if not rows:
         return {own.name: np.empty((0, 4) if own.kind == "box" else 0) for own in fields if own.is_kept}
-    heading = 1 if rows < 1 << 4 else 3 if rows < 1 << 16 else 5
-    width = (len(packed) - heading) // rows
-    end, columns = heading + width, {}
+    end = width = len(packed) // rows
+    columns = {}
     for own in reversed(fields):
         is_box = own.kind == "box"
         shape, strides = ((rows, 4), (width, _FLOAT_BYTES)) if is_box else ((rows,), (width,))

@@ -2,8 +2,7 @@
 
 import json
 import re
-from collections.abc import Callable, Collection, Generator, Iterator, Mapping
-from contextlib import closing
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cache
 from typing import Any, BinaryIO
@@ -13,12 +12,12 @@ import numpy as np
 
 from passline.base.arrays import Floats
 from passline.base.errors import Refusal, shorten
-from passline.formats import json_helpers
 from passline.formats.json_blocks import Box as Box
 from passline.formats.json_blocks import Field, Kind, Offer, Packed, Plan, Unpacker, last_gap
 from passline.formats.json_columns import BAGS, Growing, columns_of
 from passline.formats.json_columns import MOST_FIELDS as MOST_FIELDS
 from passline.formats.json_documents import BYTE_ORDER_MARK, Stretch
+from passline.formats.json_helpers import Helpers, sharing_helpers
 from passline.tables.columns import EXACT_INTEGERS, fold
 from passline.tables.records import Locate
 
@@ -27,7 +26,6 @@ LARGEST_RECORD_BYTES = 1 << 26
 
 _Block = tuple[int, dict[str, Any]]
 _FIRST_BLOCK_BYTES = 1 << 13
-_MOST_HELPER_STARTS = 8
 _GAP = re.compile(r"\s*,\s*|\s*\Z")
 _STATED_KINDS: dict[Any, Kind] = {float: "number", Box: "box"}
 
@@ -51,7 +49,8 @@ def read_records(
     stretch = stream if isinstance(stream, Stretch) else Stretch.rest_of(stream)
     columns: dict[str, Growing] = {}
     rows, reported = 0, stretch.start
-    with closing(_Cutter(stretch, _Decoder(shape, locate))) as cutter:
+    with sharing_helpers() as helpers:
+        cutter = _Cutter(stretch, _Decoder(shape, locate), helpers)
         for size, block in cutter.blocks():
             expected = (rows + size) * ((stretch.end or 0) - stretch.start) // max(cutter.reached - stretch.start, 1)
             for name, values in block.items():
@@ -76,13 +75,13 @@ def standard_json(content: bytes | memoryview, source: str) -> bytes:
 class _Cutter:
     """Cuts the array into blocks. They are the same blocks with helpers as without, and so is all that follows."""
 
-    def __init__(self, stretch: Stretch, decoder: "_Decoder") -> None:
-        self._stretch, self._decoder = stretch, decoder
+    def __init__(self, stretch: Stretch, decoder: "_Decoder", helpers: Helpers) -> None:
+        self._stretch, self._decoder, self._helpers = stretch, decoder, helpers
         self.reached = stretch.start
         """Where in the stream the pending bytes end."""
         self._pending = b""
-        self._offers: Generator[Offer, None, None] | None = None
-        self._plans_helped: list[Plan] = []
+        self._offers: Iterator[Offer] = iter(())
+        self._plan_helped: Plan | None = None
 
     def blocks(self) -> Iterator[_Block]:
         end = self.reached + min(_FIRST_BLOCK_BYTES, BLOCK_BYTES)
@@ -107,10 +106,6 @@ class _Cutter:
             raise self._decoder.broken()
         yield block
 
-    def close(self) -> None:
-        if self._offers:
-            self._offers.close()
-
     def _read_to(self, end: int) -> None:
         more = self._stretch.read(self.reached, end)
         self._pending += more
@@ -125,15 +120,12 @@ class _Cutter:
     def _from_helpers(self, end: int) -> _Block | None:
         """A helper guesses where its block starts. It is right if the records before it ended just there."""
         stretch, unpacker = self._stretch, self._decoder.unpacker
-        if stretch.descriptor is None or stretch.end is None or unpacker is None:
+        if stretch.file is None or stretch.end is None or unpacker is None:
             return None
-        if self._plans_helped[-1:] != [unpacker.plan]:
-            self.close()
-            if len(self._plans_helped) == _MOST_HELPER_STARTS:
-                return None
-            self._plans_helped.append(unpacker.plan)
-            self._offers = json_helpers.offers(stretch.descriptor, unpacker.plan, range(end, stretch.end, BLOCK_BYTES))
-        offer = next(self._offers, None) if self._offers else None
+        if self._plan_helped != unpacker.plan:
+            self._plan_helped = unpacker.plan
+            self._offers = self._helpers.offers(stretch.file, unpacker.plan, range(end, stretch.end, BLOCK_BYTES))
+        offer = next(self._offers, None)
         if offer is None or offer[0] != self.reached - len(self._pending):
             return None
         if block := self._decoder.accept(offer[2]):
