@@ -42,7 +42,8 @@ def open_labels(
         return OpenSet(sources.read_labels(source, reading or Reading(), wanted, frames, images))
     from passline.testset.frozen import unpack
 
-    labels, digest = unpack(path.read_bytes(), str(path))
+    with path.open("rb") as file:
+        labels, digest = unpack(file, str(path))
     return OpenSet(labels, digest) if frames is None else OpenSet(sources.add_frame_table(labels, frames))
 
 

@@ -54,6 +54,14 @@ def build_labels(
     reading: Reading | None = None,
 ) -> Labels:
     """`classes` maps the labels' class ids to names, or lists names; without it the records carry the names."""
+    labels = checked_labels(frames, records, classes, reading)
+    return replace(labels, objects=in_frame_order(labels.objects))
+
+
+def checked_labels(
+    frames: Frames, records: Records, classes: Mapping[int, str] | Sequence[str] | None, reading: Reading | None = None
+) -> Labels:
+    """The first half of `build_labels`. The objects still have to be put `in_frame_order`."""
     frame = known_rows(find_frames(records.frame, frames), records.frame, frames, records.locate)
     check_crowding(records, frames, frame)
     category, names, ids = label_classes(records, records.classes if classes is None else classes, reading or Reading())
@@ -65,10 +73,15 @@ def build_labels(
         crowd=records.crowd if records.crowd is not None else np.zeros(frame.size, bool),
         attributes=records.attributes,
     )
-    if (frame[1:] < frame[:-1]).any():
-        # numpy sorts 16 bits at a time by radix, which is far quicker than its stable sort of wider numbers.
-        objects = take_objects(objects, np.lexsort([(frame >> shift).astype(np.uint16) for shift in (0, 16)]))
     return Labels(frames, objects, names, ids, records.source)
+
+
+def in_frame_order(objects: Objects) -> Objects:
+    frame = objects.frame
+    if (frame[1:] >= frame[:-1]).all():
+        return objects
+    # numpy sorts 16 bits at a time by radix, which is far quicker than its stable sort of wider numbers.
+    return take_objects(objects, np.lexsort([(frame >> shift).astype(np.uint16) for shift in (0, 16)]))
 
 
 def take_objects(objects: Objects, rows: Ints) -> Objects:

@@ -2,24 +2,27 @@
 
 import io
 import zipfile
+from collections.abc import Collection
 from dataclasses import replace
+from typing import BinaryIO
 
 import msgspec
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from passline.base.arrays import Floats
+from passline.base.compiled import in_threads
 from passline.base.errors import Refusal, shorten
-from passline.tables.building import build_frames, build_labels
-from passline.tables.columns import Arrow, column_from, flat
+from passline.tables.building import build_frames, checked_labels, in_frame_order
+from passline.tables.columns import Arrow, Column, Numbers, column_from
 from passline.tables.model import Labels, Revision
 from passline.tables.records import Records
-from passline.testset.digest import BOX_COLUMNS, CUBOID_COLUMNS, content_tables, digest_of
+from passline.testset.digest import BOX_COLUMNS, CUBOID_COLUMNS, Content, content_tables, digest_of
+from passline.testset.members import StoredTable
 
 FORMAT = 1
-MOST_VALUES = 2_000_000_000
-"""Rows times columns, in one table."""
+ROWS_IN_A_GROUP = 1 << 19
+"""A Parquet row group is written at once, and read by one thread."""
 
 _MANIFEST = "manifest.json"
 
@@ -38,32 +41,27 @@ class _Manifest(_Version, forbid_unknown_fields=True):
 
 def pack(labels: Labels, digest: str) -> bytes:
     ids = None if labels.class_ids is None else list(labels.class_ids)
-    members = {
-        _MANIFEST: msgspec.json.encode(
-            _Manifest(FORMAT, "passline test set", digest, list(labels.classes), ids, labels.revisions)
-        )
-    }
-    for name, columns in content_tables(labels).items():
-        sink = pa.BufferOutputStream()
-        pq.write_table(pa.table(columns), sink, compression="zstd", compression_level=1)
-        members[f"{name}.parquet"] = sink.getvalue().to_pybytes()
-    packed = io.BytesIO()
+    manifest = _Manifest(FORMAT, "passline test set", digest, list(labels.classes), ids, labels.revisions)
+    tables, packed = content_tables(labels), io.BytesIO()
     with zipfile.ZipFile(packed, "w") as archive:
-        for name, content in members.items():
-            archive.writestr(zipfile.ZipInfo(name), content)
+        archive.writestr(zipfile.ZipInfo(_MANIFEST), msgspec.json.encode(manifest))
+        for name, content in zip(tables, in_threads(_as_parquet, tables.values()), strict=True):
+            archive.writestr(zipfile.ZipInfo(f"{name}.parquet"), content)
     return packed.getvalue()
 
 
-def unpack(content: bytes, source: str) -> tuple[Labels, str]:
+def unpack(file: BinaryIO, source: str) -> tuple[Labels, str]:
     """The labels and their digest, which is computed anew and must be the one in the manifest."""
     try:
-        with zipfile.ZipFile(io.BytesIO(content)) as archive:
+        with zipfile.ZipFile(file) as archive:
             if any(member.compress_type != zipfile.ZIP_STORED for member in archive.infolist()):
                 raise ValueError("it was packed again")
             if (version := msgspec.json.decode(archive.read(_MANIFEST), type=_Version).format) != FORMAT:
                 raise Refusal(f"{source}: this set has format {version}, and this passline reads {FORMAT}. Upgrade it.")
             manifest = msgspec.json.decode(archive.read(_MANIFEST), type=_Manifest)
-            frames, objects = (_read_table(archive.read(f"{name}.parquet")) for name in ("frames", "objects"))
+            if faulty := archive.testzip():
+                raise ValueError(f"{faulty} fails its checksum")
+            frames, objects = (StoredTable(file, archive.getinfo(f"{name}.parquet")) for name in ("frames", "objects"))
         labels = _labels(manifest, frames, objects, source)
     except (zipfile.BadZipFile, pa.ArrowException, OSError, EOFError, ValueError, LookupError, RuntimeError) as error:
         raise Refusal(f"{source}: this frozen set is damaged ({shorten(error)}). Get a fresh copy of it.") from None
@@ -74,37 +72,58 @@ def unpack(content: bytes, source: str) -> tuple[Labels, str]:
     return labels, digest
 
 
-def _read_table(content: bytes) -> dict[str, Arrow]:
-    file = pq.ParquetFile(pa.BufferReader(content))
-    if file.metadata.num_rows * file.metadata.num_columns > MOST_VALUES:
-        raise ValueError(f"a table has over {MOST_VALUES:,} values")
-    table = file.read()
-    return dict(zip(table.column_names, map(flat, table.columns), strict=True))
+def _as_parquet(content: Content) -> bytes:
+    def table(rows: slice) -> Arrow:
+        return pa.table({name: pa.array(part(rows), from_pandas=True) for name, part in content.columns.items()})
+
+    sink = io.BytesIO()
+    with pq.ParquetWriter(sink, table(slice(0, 0)).schema, compression="zstd", compression_level=1) as writer:
+        for rows in content.runs(ROWS_IN_A_GROUP):
+            writer.write_table(table(rows))
+    return sink.getvalue()
 
 
-def _labels(manifest: _Manifest, frames: dict[str, Arrow], objects: dict[str, Arrow], source: str) -> Labels:
+def _labels(manifest: _Manifest, frames: StoredTable, objects: StoredTable, source: str) -> Labels:
     """Through the same checks as any other labels: a matching digest shows only that the file is whole."""
     if manifest.class_ids is not None and len(set(manifest.class_ids)) != len(manifest.classes):
         raise ValueError("its class ids do not fit its classes")
-    records = Records(
+    attributes = _attributes(frames, "frame.", {"id"})
+    built = build_frames(frames.column("id"), attributes, source, lambda row: f"{source}, frame {row + 1:,}")
+    labels = checked_labels(built, _records(objects, source), dict(enumerate(manifest.classes)))
+    # The attributes come last, into the memory that the checks have just given back.
+    others = {"frame", "class", "crowd", *_present(objects, BOX_COLUMNS), *_present(objects, CUBOID_COLUMNS)}
+    whole = replace(labels.objects, attributes=_attributes(objects, "object.", others))
+    class_ids = None if manifest.class_ids is None else tuple(manifest.class_ids)
+    return replace(labels, objects=in_frame_order(whole), class_ids=class_ids, revisions=manifest.revisions)
+
+
+def _records(table: StoredTable, source: str) -> Records:
+    """Without their attributes."""
+    arrays = {"class": np.empty(table.rows, np.int64), "crowd": np.empty(table.rows, bool)}
+    if table.types["frame"] == pa.int64():
+        arrays["frame"] = np.empty(table.rows, np.int64)
+    shapes = {own: np.empty((table.rows, len(own))) for own in (BOX_COLUMNS, CUBOID_COLUMNS) if _present(table, own)}
+    table.fill(arrays | {name: shape[:, at] for names, shape in shapes.items() for at, name in enumerate(names)})
+    return Records(
         source=source,
         locate=lambda row: f"{source}, label {row + 1:,}",
-        frame=objects.pop("frame"),
-        category=objects.pop("class"),
-        box=_stacked(objects, BOX_COLUMNS),
-        cuboid=_stacked(objects, CUBOID_COLUMNS),
-        crowd=objects.pop("crowd").cast(pa.bool_()).fill_null(False).to_numpy(zero_copy_only=False),
-        attributes={name.removeprefix("object."): column_from(column) for name, column in objects.items()},
+        frame=pa.array(arrays["frame"]) if "frame" in arrays else table.column("frame", encoded=True),
+        category=pa.array(arrays["class"]),
+        box=shapes.get(BOX_COLUMNS),
+        cuboid=shapes.get(CUBOID_COLUMNS),
+        crowd=arrays["crowd"],
     )
-    ids = frames.pop("id")
-    attributes = {name.removeprefix("frame."): column_from(column) for name, column in frames.items()}
-    built = build_frames(ids, attributes, source, lambda row: f"{source}, frame {row + 1:,}")
-    labels = build_labels(built, records, dict(enumerate(manifest.classes)))
-    class_ids = None if manifest.class_ids is None else tuple(manifest.class_ids)
-    return replace(labels, class_ids=class_ids, revisions=manifest.revisions)
 
 
-def _stacked(table: dict[str, Arrow], names: tuple[str, ...]) -> Floats | None:
-    if names[0] not in table:
-        return None
-    return np.column_stack([table.pop(name).cast(pa.float64()).to_numpy(zero_copy_only=False) for name in names])
+def _present(table: StoredTable, names: tuple[str, ...]) -> tuple[str, ...]:
+    return names if names[0] in table.types else ()
+
+
+def _attributes(table: StoredTable, prefix: str, others: Collection[str]) -> dict[str, Column]:
+    names = [name for name in table.types if name not in others]
+    numbers = {name: np.empty(table.rows) for name in names if table.types[name] == pa.float64()}
+    columns = {name: column_from(table.column(name)) for name in names if name not in numbers}
+    table.fill(numbers)
+    # Adding 0 turns -0.0 into 0.0, as in `column_from`: the digest does not tell them apart.
+    columns |= {name: Numbers(np.add(values, 0.0, out=values)) for name, values in numbers.items()}
+    return {name.removeprefix(prefix): columns[name] for name in names}
