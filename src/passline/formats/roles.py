@@ -24,6 +24,7 @@ def _centre(axis: str) -> tuple[str, ...]:
     return (f"c{axis}", f"{axis}c", f"center{axis}", f"centre{axis}", f"{axis}center", f"{axis}centre")
 
 
+_WAYMO_FRAME = ("context_name", "frame_timestamp_micros")
 _NUMBERED = ("frameindex", "frameidx", "framenumber")
 # Compared without spaces, hyphens and underscores. Where a table has several, the earlier is taken.
 _USUAL: Mapping[str, tuple[str, ...]] = {
@@ -83,8 +84,8 @@ def roles_by_heading(headings: Collection[str], request: Request, source: str) -
                 raise Refusal(f"{source}: there is no column '{part}'. {choices(part, headings)}")
         named = zip(UNNAMED_BOX, zip(parts, strict=True), strict=False)
         roles |= dict(named) if role == "box" else {_role_of(role): tuple(parts)}
-    if "frame" not in roles and {"context_name", "frame_timestamp_micros"} <= set(headings):
-        roles = {"frame": ("context_name", "frame_timestamp_micros"), **roles}
+    if "frame" not in roles and set(_WAYMO_FRAME) <= set(headings):
+        roles = {"frame": _WAYMO_FRAME, **roles}
     _add_usual(roles, _USUAL, headings)
     if "frame" not in roles and {"name", "timestamp", "category"} <= set(headings):
         roles["frame"] = ("name",)  # BDD100K's list of results
@@ -95,6 +96,12 @@ def roles_by_heading(headings: Collection[str], request: Request, source: str) -
     every = _add_usual(dict(spatial), _FLAT, headings)
     is_flat = not all(role in every for role in CUBOID) and box_roles(every, ()) is not None
     return {role: own for role, own in every.items() if role not in CUBOID} if is_flat else every
+
+
+def may_have_role(heading: str, request: Request) -> bool:
+    """False only where `roles_by_heading` gives this heading no role, whatever the others are."""
+    usual = {_bare(own) for table in (_USUAL, _FLAT, _SPATIAL) for spellings in table.values() for own in spellings}
+    return bool(request.reading.columns) or _bare(heading) in usual or heading in (*_WAYMO_FRAME, "name")
 
 
 def box_roles(roles: Collection[str], declared: Collection[str]) -> tuple[tuple[str, ...], Layout | None] | None:

@@ -1,21 +1,30 @@
 """Plain tables with a row for each box, in one file or in shards. Text files and data in memory end here too."""
 
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import replace
+from functools import partial
 from typing import Literal
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from passline.base.arrays import Floats, Mask
+from passline.base.arrays import Floats, Ints, Mask
 from passline.base.errors import Refusal, shorten, some_of
 from passline.formats.assembling import with_fields
 from passline.formats.files import Files
 from passline.formats.marks import TABLE_ENDINGS
 from passline.formats.registry import Request
-from passline.formats.roles import CUBOID, UNNAMED_BOX, box_roles, missing_roles, roles_by_heading, undeclared
+from passline.formats.roles import (
+    CUBOID,
+    UNNAMED_BOX,
+    box_roles,
+    may_have_role,
+    missing_roles,
+    roles_by_heading,
+    undeclared,
+)
 from passline.formats.sheets import stacked
 from passline.formats.splits import refuse_mixed_splits
 from passline.formats.table_files import read_table_file
@@ -29,7 +38,7 @@ _COCO_HEADINGS = {"image_id", "category_id", "bbox.0"}
 
 
 def read(files: Files, request: Request) -> Records:
-    return from_headings(*_shards(files), files.source, request)
+    return from_headings(*_shards(files, partial(_is_needed, request)), files.source, request)
 
 
 def read_open_images(files: Files, request: Request) -> Records:
@@ -123,10 +132,17 @@ def from_roles(
     return with_fields(records, named, request)
 
 
-def _shards(files: Files) -> tuple[dict[str, Arrow], Locate]:
+def _is_needed(request: Request, heading: str) -> bool:
+    """Whether `from_headings` may look at the values under this heading."""
+    if request.wanted is None or heading in (*request.wanted, "id", "") or may_have_role(heading, request):
+        return True
+    return "box" in heading or heading.startswith("frame.") or bool(_ABOUT_FRAMES.fullmatch(heading))
+
+
+def _shards(files: Files, is_needed: Callable[[str], bool] = lambda heading: True) -> tuple[dict[str, Arrow], Locate]:
     names = files.ending(*TABLE_ENDINGS) or files.chosen(*TABLE_ENDINGS, ".json", ".txt")
     refuse_mixed_splits(names, files.source)
-    sheets = [read_table_file(files, name) for name in names]
+    sheets = [read_table_file(files, name, is_needed=is_needed) for name in names]
     if len(sheets) == 1:
         return sheets[0].columns, sheets[0].locate
     filled = [sheet for sheet in sheets if sheet.lines.size]
@@ -142,7 +158,12 @@ def _shards(files: Files) -> tuple[dict[str, Arrow], Locate]:
         at = int(np.searchsorted(starts, row, "right")) - 1
         return filled[at].locate(row - starts[at])
 
-    return stacked([sheet.columns for sheet in filled]), locate
+    # `locate` keeps the sheets, so each gives up a column as soon as it is stacked.
+    columns: dict[str, Arrow] = {}
+    for name in dict.fromkeys(name for sheet in filled for name in sheet.columns):
+        columns |= stacked([{name: sheet.columns.pop(name, pa.nulls(sheet.lines.size))} for sheet in filled])
+        pa.default_memory_pool().release_unused()
+    return columns, locate
 
 
 def _with_lists_split(columns: Mapping[str, Arrow], locate: Locate) -> dict[str, Arrow]:
@@ -166,21 +187,18 @@ def _only_class(request: Request) -> str | None:
 
 
 def _blank(values: Arrow) -> Mask:
-    is_empty = (
-        pc.equal(pc.ascii_trim_whitespace(values), "").fill_null(True)
-        if pa.types.is_string(values.type)
-        else values.is_null()
-    )
-    return np.asarray(is_empty)
+    if pa.types.is_string(values.type):
+        return np.asarray(pc.equal(pc.ascii_trim_whitespace(values), "").fill_null(True))
+    return np.asarray(values.is_null()) if values.null_count else np.zeros(len(values), bool)
 
 
 def _listing(named: dict[str, Arrow], locate: Locate, request: Request) -> Listing:
     """The frames that have a row. Takes the `frame.X` columns out of `named`."""
-    ids = pc.unique(named["frame"])
-    entries = rows_in(named["frame"], ids)
-    firsts = np.flatnonzero(np.diff(np.maximum.accumulate(entries), prepend=-1))
-    attributes = {}
-    for name in [name for name in named if name.startswith("frame.")]:
+    firsts = _first_rows(named["frame"])
+    ids, attributes = named["frame"].take(firsts), {}
+    about_frames = [name for name in named if name.startswith("frame.")]
+    entries = rows_in(named["frame"], ids) if about_frames else firsts[:0]
+    for name in about_frames:
         values = named.pop(name)
         groups = column_from(values).groups()
         if (row := first_where(groups != groups[firsts][entries])) is not None:
@@ -191,6 +209,16 @@ def _listing(named: dict[str, Arrow], locate: Locate, request: Request) -> Listi
             )
         attributes[name.removeprefix("frame.")] = values.take(firsts)
     return Listing(ids, attributes_from(attributes), is_complete=False, locate=lambda entry: locate(firsts[entry]))
+
+
+def _first_rows(frames: Arrow) -> Ints:
+    """Where each frame first stands. Its rows mostly stand together, so only the start of each run is looked up."""
+    if not len(frames):
+        return np.empty(0, np.int64)
+    starts = np.append(0, np.flatnonzero(np.asarray(pc.not_equal(frames[1:], frames[:-1]))) + 1)
+    entries = np.asarray(frames.take(starts).dictionary_encode().indices)
+    firsts: Ints = starts[np.flatnonzero(np.diff(np.maximum.accumulate(entries), prepend=-1))]
+    return firsts
 
 
 def _without_empty_rows(

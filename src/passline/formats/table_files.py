@@ -4,6 +4,7 @@ import io
 import json
 import re
 import zipfile
+from collections.abc import Callable
 from contextlib import suppress
 from datetime import datetime, time
 from typing import Any
@@ -23,6 +24,8 @@ from passline.tables.columns import Arrow, flat, fold
 MOST_CELLS = 50_000_000
 MOST_WORKBOOK_BYTES = 1 << 30
 MOST_PARQUET_CELLS = 2_000_000_000
+LISTS_AT_ONCE = 1 << 15
+"""Arrow decodes a column of lists twice as fast in such batches as whole."""
 
 
 def read_one_table(files: Files, worksheet: str | None = None, *, as_typed: bool = False) -> Sheet:
@@ -34,12 +37,20 @@ def read_one_table(files: Files, worksheet: str | None = None, *, as_typed: bool
     return sheet
 
 
-def read_table_file(files: Files, name: str, worksheet: str | None = None, *, as_typed: bool = False) -> Sheet:
+def read_table_file(
+    files: Files,
+    name: str,
+    worksheet: str | None = None,
+    *,
+    as_typed: bool = False,
+    is_needed: Callable[[str], bool] = lambda heading: True,
+) -> Sheet:
+    """A column whose folded heading is not needed keeps its place, but may come with no values."""
     content, source = files.read(name), files.where(name)
     if content.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         return sheet_of_rows(_worksheet(content, source, worksheet), source, as_typed=as_typed)
     if content.startswith(b"PAR1") or name.lower().endswith((".parquet", ".pq")):
-        return _parquet(content, source)
+        return _parquet(content, source, is_needed)
     if name.lower().endswith((".json", ".jsonl", ".ndjson")):
         return _records(content.strip(), source)
     return read_sheet(content, source, as_typed=as_typed)
@@ -50,13 +61,13 @@ def sheet_of_table(table: Any, source: str, noun: str = "row") -> Sheet:
     for _ in range(3):
         table = table.flatten()
     headings, columns = [], []
-    for heading, values in zip(table.column_names, map(flat, table.columns), strict=True):
+    for heading, values in zip(table.column_names, table.columns, strict=True):
         if not pa.types.is_nested(values.type):
             headings.append(heading)
-            columns.append(_plain(values, heading, source))
+            columns.append(_plain(flat(values), heading, source))
         elif _is_four_numbers(values):
             headings += [f"{heading}.{at}" for at in range(4)]
-            columns += [pc.list_element(values, at) for at in range(4)]
+            columns += _four_columns(values)
     named = by_heading(headings, columns, source)
     named.pop("__index_level_0__", None)
     if not named:
@@ -69,7 +80,8 @@ def _plain(values: Arrow, heading: str, source: str) -> Arrow:
     if pa.types.is_floating(kind):
         # Data frames mark a gap with NaN.
         values = values.cast(pa.float64())
-        return pc.if_else(pc.is_nan(values), None, values)
+        is_gap = pc.is_nan(values)
+        return pc.if_else(is_gap, None, values) if pc.any(is_gap).as_py() else values
     try:
         return values if pa.types.is_integer(kind) or pa.types.is_null(kind) else values.cast(pa.string())
     except pa.ArrowException:
@@ -82,17 +94,40 @@ def _is_four_numbers(values: Arrow) -> bool:
     return bool(is_numeric and pc.all(pc.equal(pc.list_value_length(values), 4), min_count=0).as_py())
 
 
-def _parquet(content: bytes, source: str) -> Sheet:
+def _four_columns(lists: Arrow) -> list[Arrow]:
+    """Of a chunked array in which each list is four numbers, or absent."""
+    chunks = [chunk.flatten() for chunk in lists.chunks]
+    if not chunks or lists.null_count or any(chunk.null_count for chunk in chunks):
+        return [pc.list_element(flat(lists), at) for at in range(4)]
+    # Arrow picks the numbers one by one, and takes several times as long.
+    rows = [chunk.to_numpy().reshape(-1, 4) for chunk in chunks]
+    return [pa.array(np.concatenate([own[:, at] for own in rows])) for at in range(4)]
+
+
+def _parquet(content: bytes, source: str, is_needed: Callable[[str], bool]) -> Sheet:
     import pyarrow.parquet
 
     try:
         file = pyarrow.parquet.ParquetFile(pa.BufferReader(content))
         if file.metadata.num_rows * file.metadata.num_columns > MOST_PARQUET_CELLS:
             raise Refusal(f"{source}: there are over {MOST_PARQUET_CELLS:,} cells, which is the limit. Remove columns.")
-        (table := file.read()).validate(full=True)
+        (table := _needed_columns(file, is_needed)).validate(full=True)
         return sheet_of_table(table, source)
     except (pa.ArrowException, OSError, UnicodeError) as error:
         raise Refusal(f"{source}: this is not whole, valid Parquet ({shorten(error)}). Export it again.") from None
+
+
+def _needed_columns(file: Any, is_needed: Callable[[str], bool]) -> Any:
+    schema = file.schema_arrow
+    nested = [field.name for field in schema if pa.types.is_nested(field.type)]
+    # Arrow takes `a.b` for a part of `a` too, and cannot choose between two columns of one name.
+    if len(set(schema.names)) < len(schema) or any(name.startswith(f"{a}.") for a in nested for name in schema.names):
+        return file.read()
+    table = file.read([name for name in schema.names if name not in nested and is_needed(fold(name))])
+    columns = dict.fromkeys(schema.names, pa.nulls(len(table))) | {name: table[name] for name in table.column_names}
+    batches = list(file.iter_batches(LISTS_AT_ONCE, columns=nested)) if nested else []
+    columns |= {name: pa.chunked_array([own[name] for own in batches], schema.field(name).type) for name in nested}
+    return pa.table(columns)
 
 
 def _records(content: bytes, source: str) -> Sheet:

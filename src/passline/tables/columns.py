@@ -137,7 +137,7 @@ def take_all(attributes: Attributes, rows: Ints) -> dict[str, Column]:
 def flat(values: Arrow) -> Arrow:
     """One plain array, whatever the chunks and encoding."""
     if isinstance(values, pa.ChunkedArray):
-        values = values.combine_chunks()
+        values = values.chunk(0) if values.num_chunks == 1 else values.combine_chunks()
     return values.dictionary_decode() if pa.types.is_dictionary(values.type) else values
 
 

@@ -158,11 +158,17 @@ def classes_by_name(records: Records, names: Sequence[str]) -> tuple[Ints, tuple
 
 
 def _rows_where_unique(wanted: Arrow, known: Arrow) -> Ints:
-    rows = rows_in(wanted, known)
+    rows = np.full(len(wanted), NO_ROW, np.int32) if _lie_apart(wanted, known) else rows_in(wanted, known)
     if (rows == NO_ROW).all():
         return rows
     codes = known.dictionary_encode(null_encoding="encode").indices.to_numpy()
     return np.where(np.bincount(codes)[codes][rows] == 1, rows, NO_ROW)
+
+
+def _lie_apart(texts: Arrow, others: Arrow) -> bool:
+    """Shows without hashing that none is the same. Under a spelling that does not fit, that is often so."""
+    own, other = (pc.min_max(each, skip_nulls=False).as_py() for each in (texts, others))
+    return None not in (own["min"], other["min"]) and (own["max"] < other["min"] or other["max"] < own["min"])
 
 
 def without_ending(names: Arrow) -> Arrow:
