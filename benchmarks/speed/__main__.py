@@ -14,7 +14,7 @@ from pathlib import Path
 
 import psutil
 
-from . import races
+from . import races, scale
 from .processes import Run, run
 from .races import PEERS, SHAPES, Race, Workloads
 
@@ -24,7 +24,9 @@ GROUPS = {
     "warm": races.warm_process,
     "protocol": races.protocols,
     "commands": races.commands,
+    "scale": scale.scale,
 }
+USUAL = [group for group in GROUPS if group != "scale"]
 
 
 def hold(race: Race, rounds: int) -> bool:
@@ -66,7 +68,7 @@ def are_close(ours: list[float | None], theirs: list[float | None], tolerance: f
 
 def main() -> int:
     parser = argparse.ArgumentParser(usage=__doc__)
-    parser.add_argument("groups", nargs="*", metavar="GROUP", help=f"of {', '.join(GROUPS)}; all if none is named")
+    parser.add_argument("groups", nargs="*", metavar="GROUP", help=f"of {', '.join(GROUPS)}; by default all but scale")
     parser.add_argument("--shapes", nargs="+", choices=SHAPES, default=SHAPES)
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--seed", type=int, default=1)
@@ -79,7 +81,7 @@ def main() -> int:
     print(", ".join(f"{name} {version(name)}" for name in ("passline", *PEERS)))
     print(f"{os.cpu_count()} cores, load average {psutil.getloadavg()[0]:.2f}, workloads in {given.store}\n")
     print("| Work | passline | Peers | Speed | Memory | Figures |\n|---|---|---|---|---|---|")
-    agreed = [hold(race, given.rounds) for group in given.groups or GROUPS for race in GROUPS[group](workloads)]
+    agreed = [hold(race, given.rounds) for group in given.groups or USUAL for race in GROUPS[group](workloads)]
     print(f"\nLoad average at the end: {psutil.getloadavg()[0]:.2f}")
     return 0 if all(agreed) else 1
 
