@@ -14,7 +14,7 @@ from pathlib import Path
 
 import psutil
 
-from . import races, scale
+from . import commands, races, scale
 from .processes import Run, run
 from .races import PEERS, SHAPES, Race, Workloads
 
@@ -23,7 +23,7 @@ GROUPS = {
     "shuffled": partial(races.whole_process, shuffled=True),
     "warm": races.warm_process,
     "protocol": races.protocols,
-    "commands": races.commands,
+    "commands": commands.commands,
     "scale": scale.scale,
 }
 USUAL = [group for group in GROUPS if group != "scale"]

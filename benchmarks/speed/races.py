@@ -1,7 +1,6 @@
 """What is compared with what, and the workloads that it needs."""
 
 import json
-import shutil
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
@@ -13,7 +12,6 @@ from .processes import Contender, run
 HERE = Path(__file__).parent
 PEERS = ("ultrafast-pycocotools", "hotcoco")
 SHAPES = ("coco", "crowd", "line", "fleet")
-_AP_CLAUSE = "  ranking: {verifies: [found], metric: ap, class: car, at_least: 50%}\n"
 
 
 @dataclass(frozen=True)
@@ -34,12 +32,12 @@ class Workloads:
     scale: float
     shapes: Sequence[str]
 
-    def folder(self, shape: str, shuffled: bool = False) -> Path:
+    def folder(self, shape: str, shuffled: bool = False, maker: str = "workloads.py") -> Path:
         """Made in a process of its own, and kept for the next time."""
         folder = self.store / f"{shape}-{self.seed}-{self.scale:g}{'-shuffled' * shuffled}"
         if not folder.exists():
             partial, order = folder.with_name(f"{folder.name}.partial"), ["shuffled"] * shuffled
-            run(_unread("workload", [HERE / "workloads.py", shape, partial, self.seed, self.scale, *order]))
+            run(unread("workload", [HERE / maker, shape, partial, self.seed, self.scale, *order]))
             partial.rename(folder)
         return folder
 
@@ -74,32 +72,12 @@ def protocols(workloads: Workloads) -> Iterator[Race]:
         yield Race("Protocol to results.json against 12 statistics, line", ours, peers, tolerance=1e-9)
 
 
-def commands(workloads: Workloads) -> Iterator[Race]:
-    """No peer does these."""
-    yield Race("--help", _passline("--help"))
-    small = replace(workloads, scale=workloads.scale / 100)
-    kernels = workloads.store / "kernels"
-    for name, ours in (
-        ("metrics", _metrics(small.folder("fleet"))),
-        ("run", _run(HERE / "fleet.yaml", small.folder("fleet"), _counts, "--results-only")),
-    ):
-        ours = replace(ours, environment={"NUMBA_CACHE_DIR": str(kernels)})
-        yield Race(f"First {name}, compiling", ours, before_each=lambda: shutil.rmtree(kernels, ignore_errors=True))
-    with_ap = workloads.store / "fleet-with-ap.yaml"
-    with_ap.write_text((HERE / "fleet.yaml").read_text() + _AP_CLAUSE)
-    for size, folder in (("1% of fleet", small.folder("fleet")), ("fleet", workloads.folder("fleet"))):
-        yield Race(f"freeze, {size}", _freeze(folder), before_each=lambda at=folder: _thaw(at))
-        yield Race(f"check, {size}", _passline("check", HERE / "fleet.yaml", "--test-set", _frozen(folder)))
-        yield Race(f"48 cells, {size}", _run(HERE / "fleet.yaml", folder, _counts, "--results-only"))
-        yield Race(f"48 cells and an AP clause, {size}", _run(with_ap, folder, lambda results: [], "--results-only"))
-
-
-def _unread(name: str, arguments: Sequence[object]) -> Contender:
+def unread(name: str, arguments: Sequence[object]) -> Contender:
     return Contender(name, arguments, lambda output: {})
 
 
-def _passline(*arguments: object) -> Contender:
-    return _unread("passline", ["-m", "passline", *arguments])
+def passline(*arguments: object) -> Contender:
+    return unread("passline", ["-m", "passline", *arguments])
 
 
 def _twelve(name: str, *folders: Path) -> Contender:
@@ -107,28 +85,20 @@ def _twelve(name: str, *folders: Path) -> Contender:
 
 
 def _metrics(folder: Path) -> Contender:
-    ours = _passline("metrics", folder / "labels.json", folder / "detections.json", "--json")
+    ours = passline("metrics", folder / "labels.json", folder / "detections.json", "--json")
     return replace(ours, answer=lambda output: {"figures": list(json.loads(output)["stats"].values())})
 
 
-def _freeze(folder: Path) -> Contender:
-    return _passline("freeze", folder / "labels.json", "-o", folder / "set.passline")
-
-
-def _thaw(folder: Path) -> None:
-    (folder / "set.passline").unlink(missing_ok=True)
-
-
 @cache
-def _frozen(folder: Path) -> Path:
-    _thaw(folder)
-    run(_freeze(folder))
+def frozen(folder: Path) -> Path:
+    (folder / "set.passline").unlink(missing_ok=True)
+    run(passline("freeze", folder / "labels.json", "-o", folder / "set.passline"))
     return folder / "set.passline"
 
 
 def _run(protocol: Path, folder: Path, figures: Callable[[Any], list[float]], *options: str) -> Contender:
-    inputs = ("--test-set", _frozen(folder), "--detections", folder / "detections.json")
-    ours, results = _passline("run", protocol, *inputs, "-o", folder / "out", *options), folder / "out/results.json"
+    inputs = ("--test-set", frozen(folder), "--detections", folder / "detections.json")
+    ours, results = passline("run", protocol, *inputs, "-o", folder / "out", *options), folder / "out/results.json"
     return replace(ours, answer=lambda output: {"figures": figures(json.loads(results.read_text()))})
 
 
