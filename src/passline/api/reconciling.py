@@ -1,8 +1,9 @@
 """`reconcile`: why two sides get different figures."""
 
 import math
+import os
 import re
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TypeAlias
@@ -14,7 +15,7 @@ from passline.api.inputs import PathLike, open_labels, refuse_overwriting
 from passline.api.side_files import Setup as Setup
 from passline.api.side_files import read_side_file
 from passline.base.errors import Refusal, choices, refusing_os_errors, shorten
-from passline.base.files import scratch_beside, write_durably
+from passline.base.files import scratch_beside
 from passline.formats import sources
 from passline.metrics.integration import INTEGRATIONS, Integration
 from passline.report import waterfall
@@ -152,13 +153,16 @@ def _check_folder(folder: Path, *inputs: object) -> None:
         )
 
 
-def _write(folder: Path, files: Mapping[str, bytes]) -> None:
+def _write(folder: Path, files: Mapping[str, Iterable[bytes]]) -> None:
     """None takes its name until all are on the disk."""
     scratch = {name: scratch_beside(folder / name) for name in files}
     folder.mkdir(parents=True, exist_ok=True)
     try:
-        for name, content in files.items():
-            write_durably(scratch[name], content)
+        for name, pieces in files.items():
+            with scratch[name].open("xb") as file:
+                file.writelines(pieces)
+                file.flush()
+                os.fsync(file.fileno())
         for name, path in scratch.items():
             path.replace(folder / name)
     finally:

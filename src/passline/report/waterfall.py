@@ -1,15 +1,15 @@
 """A reconciliation as files: a page with its waterfall, every changed outcome as CSV, and JSON."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from decimal import Decimal
 from typing import Any
 
 import pyarrow as pa
-import pyarrow.csv
 
 from passline.analysis.reconciliation import ORDER_MATTERS, Reconciliation, Step
 from passline.analysis.reconciling.changes import BOX
+from passline.base.compiled import in_threads, thread_count
 from passline.base.errors import counted
 from passline.report import axes, wording
 from passline.report.failures_files import table_csv
@@ -24,6 +24,7 @@ STEP_TITLES = {
     "detections": "Detections",
 }
 _NARROWEST_RANGE = 0.002
+_ROWS_AT_ONCE = 1 << 16
 _GENERATOR = "passline reconcile"
 
 
@@ -36,8 +37,9 @@ class Bar:
     is_total: bool = False
 
 
-def files(found: Reconciliation) -> dict[str, bytes]:
-    return {PAGE: _page(found).encode(), CHANGES: _changes_csv(found), DATA: found.to_json()}
+def files(found: Reconciliation) -> dict[str, Iterable[bytes]]:
+    """Each in pieces, since the changes may run to gigabytes."""
+    return {PAGE: [_page(found).encode()], CHANGES: _changes_csv(found), DATA: [found.to_json()]}
 
 
 def is_own_page(content: bytes) -> bool:
@@ -107,8 +109,15 @@ def _page(found: Reconciliation) -> str:
     )
 
 
-def _changes_csv(found: Reconciliation) -> bytes:
-    table = pa.concat_tables(
-        step.changes.add_column(0, "step", pa.repeat(step.name, step.changes.num_rows)) for step in found.steps
-    )
-    return table_csv(table)
+def _changes_csv(found: Reconciliation) -> Iterator[bytes]:
+    def as_csv(step: Step, first: int, rows: int) -> bytes:
+        piece = step.changes.slice(first, rows)
+        return table_csv(piece.add_column(0, "step", pa.repeat(step.name, piece.num_rows)))
+
+    headings = as_csv(found.steps[0], 0, 0)
+    yield headings
+    pieces = [(step, first) for step in found.steps for first in range(0, step.changes.num_rows, _ROWS_AT_ONCE)]
+    for at in range(0, len(pieces), thread_count()):
+        yield from in_threads(
+            lambda own: as_csv(*own, _ROWS_AT_ONCE).removeprefix(headings), pieces[at : at + thread_count()]
+        )

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise
 
 import numpy as np
 import pyarrow as pa
@@ -9,6 +10,7 @@ import pyarrow.compute as pc
 
 from passline.analysis.reconciling.sides import Side
 from passline.base.arrays import NO_ROW, Floats, Ints, Mask
+from passline.base.compiled import in_threads
 from passline.geometry.rectangles import IOU
 from passline.matching.candidates import Contest, find_candidates
 from passline.matching.greedy import Greedy, Lanes, assign
@@ -20,6 +22,7 @@ from passline.toolkits.summaries import distinct
 
 _SAME_BOX_MOVED = (0.9, 0.5)
 """Boxes that are not identical are paired at these IoUs, in turn."""
+_BOXES_AT_ONCE = 1 << 15
 
 
 @dataclass(frozen=True)
@@ -121,18 +124,37 @@ def _one_to_one(rows: Ints) -> Ints:
 
 
 def _identical(before: Boxes, after: Boxes) -> Ints:
-    """Repeated boxes pair in their order."""
-    table = np.vstack([np.column_stack([own.frame, own.category, own.box, scores_of(own)]) for own in (before, after)])
-    rows = pa.Array.from_buffers(pa.binary(table.shape[1] * 8), len(table), [None, pa.py_buffer(table + 0.0)])
+    """A run of whole frames at a time, so that the hash table stays small."""
+    frames = max(int(own.frame.max(initial=0)) for own in (before, after)) + 1
+    (own, own_starts), (other, starts) = (group_rows(boxes.frame, frames) for boxes in (before, after))
+    cuts = np.searchsorted(own_starts + starts, np.arange(_BOXES_AT_ONCE, own.size + other.size, _BOXES_AT_ONCE))
+    scores, partner = (scores_of(before), scores_of(after)), np.full(len(before), NO_ROW, np.int64)
+
+    def pair(run: tuple[int, int]) -> None:
+        rows = own[own_starts[run[0]] : own_starts[run[1]]], other[starts[run[0]] : starts[run[1]]]
+        first, second = _equal_rows(
+            *(
+                np.column_stack([boxes.frame[at], boxes.category[at], boxes.box[at], score[at]])
+                for boxes, score, at in zip((before, after), scores, rows, strict=True)
+            )
+        )
+        partner[rows[0][first]] = rows[1][second]
+
+    in_threads(pair, pairwise(sorted({0, *cuts.tolist(), frames})))
+    return partner
+
+
+def _equal_rows(first: Floats, second: Floats) -> tuple[Ints, Ints]:
+    """Their places in each table. Repeated rows pair in their order."""
+    table = np.ascontiguousarray(np.vstack([first, second]) + 0.0)
+    rows = pa.Array.from_buffers(pa.binary(table.shape[1] * 8), len(table), [None, pa.py_buffer(table)])
     encoded = rows.dictionary_encode()
     kinds, codes = len(encoded.dictionary), encoded.indices.to_numpy()
-    own, own_starts = group_rows(codes[: len(before)], kinds)
-    other, starts = group_rows(codes[len(before) :], kinds)
+    own, own_starts = group_rows(codes[: len(first)], kinds)
+    other, starts = group_rows(codes[len(first) :], kinds)
     place = starts[codes[own]] + np.arange(own.size) - own_starts[codes[own]]
     paired = place < starts[codes[own] + 1]
-    partner = np.full(len(before), NO_ROW, np.int64)
-    partner[own[paired]] = other[place[paired]]
-    return partner
+    return own[paired], other[place[paired]]
 
 
 def _pair_close(before: Boxes, own: Ints, after: Boxes, other: Ints, limit: float, partner: Ints) -> None:

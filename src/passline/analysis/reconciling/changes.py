@@ -10,9 +10,12 @@ import pyarrow as pa
 from passline.analysis.reconciling.alignment import Alignment
 from passline.analysis.reconciling.sides import FATE_BITS, THRESHOLDS, Fate, Scored
 from passline.base.arrays import NO_ROW, Floats, Ints, Mask
+from passline.base.compiled import in_threads
+from passline.matching.ordering import falling_order
 from passline.tables.columns import Arrow
 
 BOX = ("left", "top", "width", "height")
+_ROWS_AT_ONCE = 1 << 16
 _ONE_FATE = (1 << FATE_BITS) - 1
 _MOVES_RECALL = np.array([fate in (Fate.FOUND, Fate.MISSED, Fate.HIT) for fate in Fate])
 _TEXT_COLUMNS = ("kind", "frame", "file_name", "class", "before", "after")
@@ -50,8 +53,35 @@ class _Rows:
     confidence: Floats
     """The score, or for a label that of the detection that finds it, from 0 to 1."""
     share: Floats
-    """What one label is of those of its class."""
+    """For each class, what one label is of all its labels."""
     chosen: Mask
+
+    def share_of(self, rows: Ints) -> Floats:
+        return self.share[self.category[rows]]
+
+
+@dataclass(frozen=True)
+class _Changed:
+    """Rows of `boxes` whose outcome changes. They become text only once their order is known."""
+
+    kind: str
+    boxes: _Rows
+    rows: Ints
+    before: Ints
+    after: Ints
+    weight: Floats
+    old: _Rows
+    old_rows: Ints
+    """The same boxes in the earlier stage. NO_ROW for those that are in one stage only."""
+
+    def table(self, places: Ints) -> Arrow:
+        rows, source = self.rows[places], self.old_rows[places]
+        numbers = _numbers(self.boxes, rows)
+        previous = np.full_like(numbers, np.nan)
+        previous[source != NO_ROW] = _numbers(self.old, source[source != NO_ROW])
+        previous[(previous[:, :4] == numbers[:, :4]).all(axis=1), :4] = np.nan
+        previous[previous[:, 4] == numbers[:, 4], 4] = np.nan
+        return _table(self.kind, self.boxes, rows, self.before[places], self.after[places], [*numbers.T, *previous.T])
 
 
 def changes_between(before: Scored, after: Scored, pairs: Pairs, only: tuple[int, int] | None) -> Arrow:
@@ -61,8 +91,19 @@ def changes_between(before: Scored, after: Scored, pairs: Pairs, only: tuple[int
         *_changed("label", old[0], new[0], pairs.objects),
         *_changed("detection", old[1], new[1], pairs.detections),
     ]
-    order = np.argsort(-np.concatenate([weight for _, weight in parts]), kind="stable")
-    return pa.concat_tables(table for table, _ in parts).take(order)
+    order = falling_order(np.concatenate([part.weight for part in parts]))
+    starts = np.cumsum([0, *(part.rows.size for part in parts)])
+
+    def piece(first: int) -> Arrow:
+        chosen = order[first : first + _ROWS_AT_ONCE]
+        rising = np.argsort(chosen)
+        by_part = np.split(chosen[rising], np.searchsorted(chosen[rising], starts[1:-1]))
+        tables = [part.table(own - start) for part, own, start in zip(parts, by_part, starts[:-1], strict=True)]
+        back = np.empty_like(rising)
+        back[rising] = np.arange(rising.size)
+        return pa.concat_tables(tables).take(back)
+
+    return pa.concat_tables([COLUMNS.empty_table(), *in_threads(piece, range(0, order.size, _ROWS_AT_ONCE))])
 
 
 def pairs_between(before: Scored, after: Scored, alignment: Alignment) -> Pairs:
@@ -86,7 +127,7 @@ def _rows(stage: Scored, only: int | None) -> list[_Rows]:
             score,
             fate,
             own,
-            share[boxes.category],
+            share,
             np.ones(len(boxes), bool) if only is None else boxes.category == only,
         )
         for boxes, score, fate, own in (
@@ -96,8 +137,8 @@ def _rows(stage: Scored, only: int | None) -> list[_Rows]:
     ]
 
 
-def _changed(kind: str, old: _Rows, new: _Rows, partner: Ints) -> list[tuple[Arrow, Floats]]:
-    """Those that are in the later stage, then those that are gone; each with its weights."""
+def _changed(kind: str, old: _Rows, new: _Rows, partner: Ints) -> list[_Changed]:
+    """Those that are in the later stage, then those that are gone."""
     earlier = np.full(new.fate.size + 1, NO_ROW, np.int64)
     earlier[partner] = np.arange(partner.size)
     was = np.append(old.fate, Fate.ABSENT)[earlier[:-1]]
@@ -107,18 +148,10 @@ def _changed(kind: str, old: _Rows, new: _Rows, partner: Ints) -> list[tuple[Arr
     kept, weight = _weighed(was[rows], new.fate[rows], confidence, lanes)
     kept_gone, weight_gone = _weighed(old.fate[gone], gone * 0, old.confidence[gone], lanes)
     rows, gone = rows[kept], gone[kept_gone]
-    numbers, source = _numbers(new, rows), earlier[rows]
-    previous = np.full_like(numbers, np.nan)
-    previous[source != NO_ROW] = _numbers(old, source[source != NO_ROW])
-    previous[(previous[:, :4] == numbers[:, :4]).all(axis=1), :4] = np.nan
-    previous[previous[:, 4] == numbers[:, 4], 4] = np.nan
-    lost = _numbers(old, gone)
+    absent, nowhere = (np.broadcast_to(own, gone.shape) for own in (Fate.ABSENT, NO_ROW))
     return [
-        (_table(kind, new, rows, was[rows], new.fate[rows], np.hstack([numbers, previous])), weight * new.share[rows]),
-        (
-            _table(kind, old, gone, old.fate[gone], gone * 0, np.hstack([lost, lost * np.nan])),
-            weight_gone * old.share[gone],
-        ),
+        _Changed(kind, new, rows, was[rows], new.fate[rows], weight * new.share_of(rows), old, earlier[rows]),
+        _Changed(kind, old, gone, old.fate[gone], absent, weight_gone * old.share_of(gone), old, nowhere),
     ]
 
 
@@ -144,7 +177,7 @@ def _numbers(boxes: _Rows, rows: Ints) -> Floats:
     return np.column_stack([boxes.box[rows], boxes.score[rows]])
 
 
-def _table(kind: str, boxes: _Rows, rows: Ints, before: Ints, after: Ints, numbers: Floats) -> Arrow:
+def _table(kind: str, boxes: _Rows, rows: Ints, before: Ints, after: Ints, numbers: Sequence[Floats]) -> Arrow:
     frames, frame = boxes.stage.side.labels.frames, boxes.frame[rows]
     names = frames.attributes.get("file_name")
     texts = [
@@ -154,7 +187,7 @@ def _table(kind: str, boxes: _Rows, rows: Ints, before: Ints, after: Ints, numbe
         pa.array(boxes.stage.classes, pa.string()).take(boxes.category[rows]),
         *(_in_words(fates, THRESHOLDS[boxes.stage.figure]) for fates in (before, after)),
     ]
-    columns = [*(text.cast(pa.string()) for text in texts), *(pa.array(own, from_pandas=True) for own in numbers.T)]
+    columns = [*(text.cast(pa.string()) for text in texts), *(pa.array(own, from_pandas=True) for own in numbers)]
     return pa.Table.from_arrays(columns, schema=COLUMNS)
 
 

@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from passline.base.arrays import NO_ROW, Ints, Mask
+from passline.matching.greedy import assign
 from passline.matching.ordering import falling_order, group_rows
 from passline.matching.outcomes import Outcomes, Status, outcomes_of
 from passline.metrics.integration import Integration
@@ -102,15 +103,16 @@ class Scored:
     @cached_property
     def fates(self) -> Fates:
         side = self.side
-        taken = _as_the_toolkit_takes(self._configured, side)
-        if side.toolkit.cap is not None:
-            taken = _within_cap(match(side.toolkit, side.labels, taken, TEN_THRESHOLDS[:1]))
+        matching = match(side.toolkit, side.labels, _as_the_toolkit_takes(self._configured, side), TEN_THRESHOLDS[:1])
+        matching = _within_cap(matching)
         left_out = np.select(self._cut, [Fate.BELOW_MIN_SCORE, Fate.OVER_MAX_DETECTIONS], Fate.CUT_BY_THE_TOOLKIT)
-        of_objects, of_detections = np.zeros(len(side.labels.objects), np.int64), np.zeros(len(taken), np.int64)
-        # A matching names partners at its first threshold only, so each threshold has its own.
+        of_objects, of_detections = (
+            np.zeros(len(side.labels.objects), np.int64),
+            np.zeros(len(side.detections), np.int64),
+        )
+        # A matching names partners at its first threshold only, so each threshold has its own assignment.
         for threshold in reversed(THRESHOLDS[self.figure]):
-            matching = match(side.toolkit, side.labels, taken, (threshold,))
-            outcomes = _outcomes(matching)
+            outcomes = _outcomes(matching, threshold)
             fates = _FATE_OF_STATUS[outcomes.status]
             of_detections = of_detections << FATE_BITS | np.where(fates, fates, left_out)
             states = [matching.roles.set_aside, outcomes.found_by != NO_ROW]
@@ -123,11 +125,15 @@ class Scored:
 
     @cached_property
     def _configured(self) -> Detections:
-        return _without(self.side.detections, self._cut[0] | self._cut[1])
+        cut = self._cut[0] | self._cut[1]
+        return _without(self.side.detections, cut) if cut.any() else self.side.detections
 
 
-def _outcomes(matching: Matching) -> Outcomes:
-    outcomes = outcomes_of(matching.assignment, len(matching.detections), len(matching.labels.objects))
+def _outcomes(matching: Matching, threshold: float) -> Outcomes:
+    """The matching's candidates are those of the lowest threshold, so they serve every other."""
+    lanes = replace(matching.lanes, limits=np.array([[matching.toolkit.limit(threshold)]]))
+    assignment = assign(matching.batches, matching.toolkit.greedy, lanes)
+    outcomes = outcomes_of(assignment, len(matching.detections), len(matching.labels.objects))
     if matching.toolkit.name == "supervision 0.26.0":
         # It never finds the set's first label.
         on_first = (outcomes.partner == 0) & (outcomes.status == Status.HIT)
@@ -135,12 +141,15 @@ def _outcomes(matching: Matching) -> Outcomes:
     return outcomes
 
 
-def _within_cap(matching: Matching) -> Detections:
+def _within_cap(matching: Matching) -> Matching:
     """A detection beyond the toolkit's cap chooses after all the others, so taking it out changes none of theirs."""
-    beyond = np.ones(len(matching.detections), bool)
+    toolkit, detections = matching.toolkit, matching.detections
+    if toolkit.cap is None or np.bincount(detections.frame).max(initial=0) <= toolkit.cap:
+        return matching
+    beyond = np.ones(len(detections), bool)
     for rows in matching.each_class(lambda ranked: ranked.rows)[0]:
         beyond[rows] = False
-    return _without(matching.detections, beyond)
+    return match(toolkit, matching.labels, _without(detections, beyond), TEN_THRESHOLDS[:1])
 
 
 def _without(detections: Detections, rows: Mask) -> Detections:
