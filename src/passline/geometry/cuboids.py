@@ -17,6 +17,7 @@ Point = tuple[float, float, float]
 _MOST_CORNERS = 20
 """Four cuts leave a rectangle with eight corners; rounding on coincident edges can add half as many at each cut."""
 _LEAST_DIVISOR = 1e-6
+_SLACK = 1e-6
 
 
 @kernel
@@ -131,7 +132,8 @@ def let_iou(tolerance_share: float = 0.1, least_tolerance_m: float = 0.5, sensor
 
     def between(found: Floats, objects: Floats, detection: Ints, label: Ints, is_region: Mask) -> Floats:
         slides = np.empty(detection.size)
-        _slide(_sighted(found, sensor), _sighted(objects, sensor), detection, label, slides)
+        sighted = _sighted(found, sensor), _sighted(objects, sensor)
+        _slide(*sighted, detection, label, float(tolerance_share), float(least_tolerance_m), slides)
         near = np.flatnonzero(~np.isnan(slides))
         moved, true = found[detection[near]], objects[label[near]]
         within = longitudinal_affinities(moved, true, tolerance_share, least_tolerance_m, sensor) > 0
@@ -149,13 +151,19 @@ def _dot(first: Floats, second: Floats) -> Floats:
 
 
 def _sighted(cuboids: Floats, sensor: Point) -> Floats:
-    """(n, 4) the centre as the sensor sees it, and the radius of the footprint."""
-    return np.column_stack([cuboids[:, :3] - sensor, np.hypot(cuboids[:, 3], cuboids[:, 4]) / 2])
+    """(n, 5) the centre as the sensor sees it, the radius of the footprint, and the distance from the sensor."""
+    seen = cuboids[:, :3] - sensor
+    return np.column_stack([seen, np.hypot(cuboids[:, 3], cuboids[:, 4]) / 2, np.sqrt(_dot(seen, seen))])
 
 
 @kernel
-def _slide(found: Floats, objects: Floats, detection: Ints, label: Ints, slides: Floats) -> None:
-    """The factor that takes each detection nearest to its label; NaN where the two still cannot touch."""
+def _slide(
+    found: Floats, objects: Floats, detection: Ints, label: Ints, share: float, least_m: float, slides: Floats
+) -> None:
+    """The factor that takes each detection nearest to its label.
+
+    NaN where the two still cannot touch, or where the error is beyond the tolerance by more than any rounding.
+    """
     for pair in range(detection.size):
         d, o = detection[pair], label[pair]
         along = square = 0.0
@@ -165,4 +173,7 @@ def _slide(found: Floats, objects: Floats, detection: Ints, label: Ints, slides:
         slide = along / max(square, _LEAST_DIVISOR)
         x, y = found[d, 0] * slide - objects[o, 0], found[d, 1] * slide - objects[o, 1]
         reach = found[d, 3] + objects[o, 3]
-        slides[pair] = slide if x * x + y * y <= reach * reach else np.nan
+        distance = max(objects[o, 4], _LEAST_DIVISOR)
+        tolerance = max(share * distance, least_m) * (1 + _SLACK) + _SLACK * distance
+        is_near = abs(along - distance * distance) <= tolerance * distance
+        slides[pair] = slide if is_near & (x * x + y * y <= reach * reach) else np.nan

@@ -8,14 +8,15 @@ from functools import partial
 import numpy as np
 
 from passline.base.arrays import NO_ROW, Floats, Ints, Mask
+from passline.base.compiled import in_threads
 from passline.base.errors import Refusal, counted, shorten
 from passline.geometry.cuboids import BEV_IOU, IOU_3D, Point, heading_differences, let_iou, longitudinal_affinities
 from passline.geometry.measure import Measure
 from passline.geometry.rectangles import IOU
-from passline.matching.candidates import Contest, find_candidates
+from passline.matching.candidates import Batch, Contest, find_candidates
 from passline.matching.greedy import Greedy
 from passline.matching.optimal import assign_at
-from passline.matching.pairs import qualifying_pairs
+from passline.matching.pairs import Pairs, qualifying_pairs
 from passline.tables.model import Detections, Labels, Objects
 from passline.toolkits.spatial import toolkit as shared
 from passline.toolkits.spatial.toolkit import SpatialToolkit, Summary, class_places, numbers_of, points_in
@@ -137,9 +138,9 @@ def _measure(tolerance: Tolerance | None) -> Measure:
     plain = let_iou(tolerance.share, tolerance.least_m, tolerance.sensor) if tolerance else IOU_3D
 
     def envelope(cuboids: Floats) -> Floats:
-        return np.where(
-            (cuboids[:, 3:6] > _SMALLEST_SIZE_M).all(axis=1, keepdims=True), plain.envelope(cuboids), np.nan
-        )
+        around = plain.envelope(cuboids)
+        around[~(np.minimum(np.minimum(cuboids[:, 3], cuboids[:, 4]), cuboids[:, 5]) > _SMALLEST_SIZE_M)] = np.nan
+        return around
 
     return replace(plain, envelope=envelope)
 
@@ -158,16 +159,19 @@ def breakdowns(
     stated = numbers_of(objects, _DIFFICULTY)
     level_2 = np.where(stated > 0, stated > 1, points_in(objects) <= _FEW_POINTS)
     chargeable = ~_in_no_label_zone(detections)
-    match = partial(_match, kind=kind, level_2=level_2, chargeable=chargeable, tolerance=tolerance)
-    whole = match(replace(contest, classes=len(TYPES), object_class=kind, detection_class=found_kind))
-    by_range = match(
-        replace(
-            contest,
-            classes=len(TYPES) * len(RANGES),
-            object_class=_with_range(kind, contest.object_box),
-            detection_class=_with_range(found_kind, contest.detection_box),
-        )
+    contest = replace(contest, classes=len(TYPES), object_class=kind, detection_class=found_kind)
+    limits = [_limit(overlap) for overlap in (_LET_OVERLAPS if tolerance else _OVERLAPS)]
+    batches = find_candidates(contest, _measure(tolerance), min(limits), False)
+    lanes = shared.single_lane(limits, kind, contest.is_region)
+    ranged = replace(
+        contest,
+        classes=len(TYPES) * len(RANGES),
+        object_class=_with_range(kind, contest.object_box),
+        detection_class=_with_range(found_kind, contest.detection_box),
     )
+    count = partial(_count, level_2=level_2, chargeable=chargeable, tolerance=tolerance)
+    whole = iter(count(contest, qualifying_pairs(batches, lanes)))
+    by_range = iter(count(ranged, qualifying_pairs([_within_classes(own, ranged) for own in batches], lanes)))
     return {
         title: own
         for name in TYPES
@@ -182,6 +186,8 @@ def _with_range(kind: Ints, cuboids: Floats) -> Ints:
 
 
 def _synced(objects: Objects) -> Floats:
+    if not all(name in objects.attributes for name in _SYNCED):
+        return shared.cuboids_of(objects)
     synced = np.column_stack([numbers_of(objects, name) for name in _SYNCED])
     return np.where(np.isfinite(synced).all(axis=1, keepdims=True), synced, shared.cuboids_of(objects))
 
@@ -196,29 +202,52 @@ def _in_no_label_zone(detections: Detections) -> Mask:
     return np.zeros(len(detections), bool) if column is None else column.equals_any(["1"])
 
 
-def _match(
-    contest: Contest, *, kind: Ints, level_2: Mask, chargeable: Mask, tolerance: Tolerance | None
-) -> Iterator[Breakdown]:
-    """One for each of the contest's classes."""
-    limits = [_limit(overlap) for overlap in (_LET_OVERLAPS if tolerance else _OVERLAPS)]
-    batches = find_candidates(contest, _measure(tolerance), min(limits), False)
-    pairs = qualifying_pairs(batches, shared.single_lane(limits, kind, contest.is_region))
-    found, true = contest.detection_box[pairs.rows], contest.object_box[pairs.label]
-    credit = {"AP": np.ones(len(found)), "APH": 1 - heading_differences(found[:, 6], true[:, 6]) / math.pi}
-    if tolerance:
-        credit["APL"] = tolerance.affinities(found, true)
-    sweep = sweep_of(pairs, pairs.closeness * credit.get("APL", 1.0), contest.score)
-    for place in range(contest.classes):
-        own = (contest.object_class == place) & ~contest.is_region
-        due = {1: own & ~level_2, 2: own}
-        credits = {name: sweep.over_matches(value * own[pairs.label]) for name, value in credit.items()}
-        yield Breakdown(
-            objects=int(own.sum()),
+def _within_classes(batch: Batch, contest: Contest) -> Batch:
+    """No pair qualifies that the contest's finer classes part."""
+    found = np.repeat(contest.detection_class[batch.detections], np.diff(batch.starts))
+    is_alike = found == contest.object_class[batch.objects][batch.label]
+    return replace(batch, closeness=np.where(is_alike, batch.closeness, -np.inf))
+
+
+def _count(
+    contest: Contest, pairs: Pairs, *, level_2: Mask, chargeable: Mask, tolerance: Tolerance | None
+) -> list[Breakdown]:
+    """One for each of the contest's classes. They do not compete, so each is matched alone."""
+    class_of_turn, class_of_pair = contest.detection_class[pairs.detections], contest.object_class[pairs.label]
+
+    def breakdown(place: int) -> Breakdown:
+        turns, own = np.flatnonzero(class_of_turn == place), pairs.only(class_of_pair == place)
+        is_due = (contest.object_class == place) & ~contest.is_region
+        found, true = contest.detection_box[own.rows], contest.object_box[own.label]
+        credit = {"AP": np.ones(len(found)), "APH": 1 - heading_differences(found[:, 6], true[:, 6]) / math.pi}
+        if tolerance:
+            credit["APL"] = tolerance.affinities(found, true)
+        rows = pairs.detections[turns]
+        sweep = sweep_of(_renumbered(own, turns), own.closeness * credit.get("APL", 1.0), contest.score[rows])
+        credits = {name: sweep.over_matches(value * is_due[own.label]) for name, value in credit.items()}
+        due = {1: is_due & ~level_2, 2: is_due}
+        return Breakdown(
+            objects=int(is_due.sum()),
             hits=credits["AP"],
-            false=sweep.false_positives(chargeable & (contest.detection_class == place)),
-            misses={level: mask.sum() - sweep.over_matches(mask[pairs.label]) for level, mask in due.items()},
+            false=sweep.false_positives(chargeable[rows]),
+            misses={level: mask.sum() - sweep.over_matches(mask[own.label]) for level, mask in due.items()},
             credits=credits,
         )
+
+    return in_threads(breakdown, range(contest.classes))
+
+
+def _renumbered(pairs: Pairs, turns: Ints) -> Pairs:
+    """As if there were no other detections than those at these turns, and no objects without a pair."""
+    has_pair = np.bincount(pairs.label, minlength=pairs.objects) > 0
+    return Pairs(
+        detections=np.arange(turns.size),
+        on_region=pairs.on_region[turns],
+        objects=int(has_pair.sum()),
+        turn=np.searchsorted(turns, pairs.turn),
+        label=np.cumsum(has_pair)[pairs.label] - 1,
+        closeness=pairs.closeness,
+    )
 
 
 def _summarise(tolerance: Tolerance, toolkit: Toolkit, labels: Labels, detections: Detections) -> Summary:
