@@ -373,3 +373,18 @@ def test_other_files_are_never_replaced(tmp_path):
 def test_plain_files_need_both_toolkits(options, capsys):
     done = command(capsys, "reconcile", "labels.json", "detections.json", *options)
     assert (done.code, "--toolkit-b" in done.err) == (2, True)
+
+
+def test_the_size_of_the_pieces_changes_no_byte(tmp_path, monkeypatch):
+    chance = random.Random(3)
+    labels = coco(30, [label(frame, box) for frame in range(1, 31) for box in (A, B)])
+    found = [detection(chance.randint(1, 30), chance.choice((A, B, C)), chance.randint(1, 4) / 4) for _ in range(150)]
+    sides = [Setup(labels=labels, detections=own, toolkit=COCO_TOOLKIT) for own in (found[:110], found[:40:-1])]
+    whole = reconcile(*sides, output=tmp_path / "whole")
+    assert whole.steps[-1].changes.num_rows > 50
+    monkeypatch.setattr("passline.analysis.reconciling.alignment._BOXES_AT_ONCE", 11)
+    monkeypatch.setattr("passline.analysis.reconciling.changes._ROWS_AT_ONCE", 7)
+    monkeypatch.setattr("passline.report.waterfall._ROWS_AT_ONCE", 5)
+    reconcile(*sides, output=tmp_path / "pieces")
+    for path in (tmp_path / "whole").iterdir():
+        assert (tmp_path / "pieces" / path.name).read_bytes() == path.read_bytes()

@@ -10,6 +10,7 @@ from passline.base.errors import Refusal
 from passline.formats.sources import read_detections, read_labels
 from passline.tables.building import build_detections
 from passline.tables.records import Reading
+from passline.testset.digest import digest_of
 
 FACING_NORTH = {"ego_translation": [100, 200, 0.5], "ego_rotation": about_z(math.pi / 2)}
 CAR = nuscenes_box("car", 97, 210, yaw=math.pi / 2, velocity=[math.nan, math.nan], num_pts=3)
@@ -144,3 +145,15 @@ def test_public_tables_agree_with_the_devkit(shared_data):
         yaw = (level * turn(mount["rotation"]) * turn(box["quaternion_wxyz"])).as_euler("ZYX")[0]
         assert cuboid[:6] == pytest.approx([*centre, *np.array(box["wlh"])[[1, 0, 2]]], abs=1e-9)
         assert np.exp(1j * cuboid[6]) == pytest.approx(np.exp(1j * yaw))
+
+
+def test_samples_that_are_decoded_apart_give_the_same_boxes_and_refusals(tmp_path, monkeypatch):
+    car, bus = nuscenes_box("car", 97, 210, sample="s3"), nuscenes_box("bus", 90, 230, sample="s3")
+    labels = {"s1": [CAR], "s2": [], "s3": [car | {"attribute_name": "vehicle.moving"}, bus]}
+    found = {"s1": [CAR | {"detection_score": 0.5}], "s2": [], "s3": [car | {"detection_score": 0.5}, bus]}
+    paths = write_nuscenes(tmp_path, labels, found, **FACING_NORTH)
+    whole = digest_of(read_labels(paths[0], Reading()))
+    monkeypatch.setattr("passline.formats.spatial.nuscenes._BYTES_AT_ONCE", 1)
+    assert digest_of(read_labels(paths[0], Reading())) == whole
+    with pytest.raises(Refusal, match="sample s3, box 2: detection_score is missing"):
+        read_detections(paths[1], Reading())
