@@ -196,7 +196,7 @@ def test_it_says_whether_the_report_is_signed_and_trusted(tmp_path):
     found = monitor(report, log)
     assert (found.signed, found.cameras[0].in_test_set) == ("signed", None)
     assert monitor(report, log, agreement_id=agreement_id).signed == "trusted"
-    with pytest.raises(Refusal, match="not the one that you trust"):
+    with pytest.raises(Refusal, match="not trusted"):
         monitor(report, log, agreement_id=frozen.digest)
     report.write_bytes(report.read_bytes() + b"\n")
     with pytest.raises(Refusal, match="altered"):

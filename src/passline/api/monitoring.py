@@ -3,21 +3,17 @@
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from passline.acceptance.results import Results
-from passline.analysis.monitoring import Monitoring, Period, Signed, baseline_of, compare, precision_clauses
+from passline.analysis.monitoring import Monitoring, Period, baseline_of, compare, precision_clauses
 from passline.api.inputs import PathLike, refuse_overwriting
-from passline.api.signed_files import REPORT, TrustSource, read_pdf
-from passline.api.verifying import verify
+from passline.api.signed_files import REPORT, TrustSource
+from passline.api.standing import lacks_report, report_standing
 from passline.base.errors import Refusal, choices, refusing_os_errors
 from passline.base.files import write_whole
 from passline.formats import sources
 from passline.formats.alert_logs import CAMERA_HEADINGS, LogReading, plain_heading, read_alerts
 from passline.formats.sources import Source
-from passline.protocol.schema import Protocol
 from passline.report.monitor import is_monitor_page, monitor_html
 from passline.report.wording import report_id
-from passline.signing.documents import open_document
-from passline.signing.outcome import Fault
 from passline.tables.columns import fold
 
 
@@ -43,7 +39,11 @@ def monitor(
         raise Refusal(f"'{period}' is not a period. Choose day, week or month.")
     if output is not None:
         _check_output(Path(output), Path(package), alerts)
-    protocol, results, signed = _verified(Path(package), agreement_id, trust)
+    if lacks_report(Path(package)):
+        raise Refusal(f"{package}: this package has no {REPORT}. Give a whole one, made without --results-only.")
+    # The baseline comes from the embedded data, so pages that cannot be compared are no obstacle.
+    report = report_standing(Path(package), agreement_id, trust, allow_uncompared_pages=True)
+    protocol, results = report.protocol, report.results
     clauses, reading = precision_clauses(protocol, results, clause, str(package)), alerts_as or LogReading()
     sheet = sources.read_table(alerts)
     raised = read_alerts(sheet, reading)
@@ -54,7 +54,7 @@ def monitor(
     monitoring = Monitoring(
         report_id=report_id(results),
         report_verdict=results.verdict,
-        signed=signed,
+        signed=report.signed,
         log=Path(sheet.source).name,
         log_digest=sources.digest_of(alerts)[0],
         period=period,
@@ -74,25 +74,6 @@ def _check_output(output: Path, report: Path, log: Source) -> None:
         raise Refusal(f"{output}: this is inside a report package, which would no longer verify. Write it elsewhere.")
     if output.exists() and not (output.is_file() and is_monitor_page(output.read_bytes())):
         raise Refusal(f"{output}: this exists, and is not an earlier monitoring page. Choose another name.")
-
-
-def _verified(report: Path, agreement_id: str | None, trust: TrustSource) -> tuple[Protocol, Results, Signed]:
-    pdf = report / REPORT if report.is_dir() else report
-    if (report / "manifest.json").is_file() and not pdf.exists():
-        raise Refusal(f"{report}: this package has no {REPORT}. Give a whole one, made without --results-only.")
-    content = read_pdf(pdf) if pdf.is_file() else None
-    # The baseline comes from the embedded data, so pages that cannot be compared are no obstacle.
-    outcome = verify(report, agreement_id=agreement_id, trust=trust, allow_uncompared_pages=True)
-    is_pinned = agreement_id is not None or trust is not None
-    fatal = (Fault.ALTERED, Fault.UNTRUSTED) if is_pinned else (Fault.ALTERED,)
-    if faults := [problem.text for problem in outcome.problems if problem.code in fatal]:
-        state = "altered" if outcome.integrity == "altered" else "not the one that you trust"
-        raise Refusal(f"{report}: this report is {state}, so its baseline cannot be used. {' '.join(faults)}")
-    if content != read_pdf(pdf) or (document := open_document(read_pdf(pdf))).results is None:
-        raise Refusal(f"{pdf}: this file changed while it was read. Try again.")
-    if document.is_trial or any(problem.code is Fault.UNSIGNED for problem in outcome.problems):
-        return document.protocol, document.results, "trial" if document.is_trial else "unsigned"
-    return document.protocol, document.results, "trusted" if is_pinned else "signed"
 
 
 def _camera_attribute(seen: Mapping[str, Sequence[str]], named: str | None, column: str | None) -> str | None:

@@ -1,32 +1,56 @@
 """A package's protocol and results, once it is known to be unaltered, and how far it can be relied on."""
 
+from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from passline.acceptance.results import Results
 from passline.acceptance.sentences import joined
-from passline.api.signed_files import REPORT, TrustSource, read_pdf
+from passline.api.signed_files import REPORT, TrustSource, read_pdf, read_trust
 from passline.api.stored import altered, not_a_package, read_stored
 from passline.base.errors import Refusal
 from passline.protocol.schema import Protocol
 from passline.signing.outcome import Fault, Verification
 
+if TYPE_CHECKING:
+    from passline.analysis.monitoring import Signed
+
 _TRIAL = "TRIAL: not run from an agreement, and not signed."
+
+
+@dataclass(frozen=True)
+class Standing:
+    protocol: Protocol
+    results: Results
+    signed: "Signed"
+    sentence: str
+    """It starts with TRIAL, NOT SIGNED or SIGNED."""
 
 
 def package_standing(
     path: Path, agreement_id: str | None, trust: TrustSource, allow_uncompared_pages: bool
 ) -> tuple[Protocol, Results, str]:
-    """The last is a sentence that starts with TRIAL, NOT SIGNED or SIGNED."""
-    anchored = agreement_id is not None or trust is not None
-    if (path / "manifest.json").is_file() and not (path / REPORT).exists():
-        if anchored:
-            raise Refusal(f"{path}: this package has no {REPORT}, so there are no signatures to check.")
-        own = read_stored(path)
-        return own.protocol, own.results, _TRIAL if own.results.trial else "NOT SIGNED: the package has no report."
-    from passline.api.verifying import verify
+    """As `report_standing`, but the package may have no report. The last is the sentence."""
+    if not lacks_report(path):
+        own = report_standing(path, agreement_id, trust, allow_uncompared_pages)
+        return own.protocol, own.results, own.sentence
+    if agreement_id is not None or trust is not None:
+        raise Refusal(f"{path}: this package has no {REPORT}, so there are no signatures to check.")
+    stored = read_stored(path)
+    return stored.protocol, stored.results, _TRIAL if stored.results.trial else "NOT SIGNED: the package has no report."
+
+
+def lacks_report(path: Path) -> bool:
+    return (path / "manifest.json").is_file() and not (path / REPORT).exists()
+
+
+def report_standing(path: Path, agreement_id: str | None, trust: TrustSource, allow_uncompared_pages: bool) -> Standing:
+    """Of a report PDF or its folder. One that is altered, or not trusted, is refused."""
+    from passline.api.verifying import examine
     from passline.signing.damage import Altered
     from passline.signing.documents import open_document
 
+    anchored, outside = agreement_id is not None or trust is not None, read_trust(agreement_id, trust)
     if path.is_dir() and not (path / REPORT).exists():
         raise not_a_package(path)
     try:
@@ -36,13 +60,19 @@ def package_standing(
     if document.results is None:
         raise Refusal(f"{path}: this is an agreement, which has no verdicts. Give a report.")
     # Against its own ID, what is left as untrusted is a fault of the package, and not the lack of an anchor.
-    anchor = agreement_id if anchored else document.agreement_id
-    outcome = verify(path, agreement_id=anchor, trust=trust, allow_uncompared_pages=allow_uncompared_pages)
+    anchor = outside if anchored else read_trust(document.agreement_id, None)
+    outcome = examine(document, path, anchor, allow_uncompared_pages)
     if outcome.integrity == "altered":
         raise altered(path, _problems(outcome, Fault.ALTERED))
     if (anchored or not document.is_trial) and (untrusted := _problems(outcome, Fault.UNTRUSTED)):
         raise Refusal(f"{path}: this package is not trusted. {untrusted}")
-    return document.protocol, document.results, _TRIAL if document.is_trial else _signed(outcome, anchored)
+    if document.is_trial:
+        return Standing(document.protocol, document.results, "trial", _TRIAL)
+    if missing := _problems(outcome, Fault.UNSIGNED):
+        return Standing(document.protocol, document.results, "unsigned", f"NOT SIGNED: {missing}")
+    return Standing(
+        document.protocol, document.results, "trusted" if anchored else "signed", _signed(outcome, anchored)
+    )
 
 
 def _problems(outcome: Verification, fault: Fault) -> str:
@@ -50,8 +80,6 @@ def _problems(outcome: Verification, fault: Fault) -> str:
 
 
 def _signed(outcome: Verification, anchored: bool) -> str:
-    if missing := _problems(outcome, Fault.UNSIGNED):
-        return f"NOT SIGNED: {missing}"
     signers = [
         f"{own.party} ({own.role}, {own.meaning}{f': {own.deviations}' if own.deviations else ''})"
         for own in outcome.signers

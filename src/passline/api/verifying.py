@@ -22,6 +22,7 @@ from passline.signing.claims import compare_with_data
 from passline.signing.damage import Altered
 from passline.signing.documents import Document, open_document
 from passline.signing.outcome import Fault, Verification
+from passline.signing.signers import Trust
 from passline.signing.verification import judge, with_pages
 
 if TYPE_CHECKING:
@@ -60,15 +61,20 @@ def verify(
         _check_kind(document, path, agreement)
     except Altered as error:
         return Verification().with_problems(Fault.ALTERED, [str(error)])
-    outcome = judge(document, outside, datetime.now(UTC))
-    if path.is_dir():
-        faults = folder_faults(path, document)
-        outcome = outcome.with_problems(Fault.ALTERED, faults, folder="differs" if faults else "matches")
-    outcome = with_pages(outcome, compare_with_data(document), allow_uncompared_pages)
+    outcome = examine(document, path, outside, allow_uncompared_pages)
     if recomputing and document.results and outcome.integrity == "intact":
         faults = _recomputation_faults(document, document.results, data)
         outcome = outcome.with_problems(Fault.ALTERED, faults, recomputed="different" if faults else "same")
     return outcome
+
+
+def examine(document: Document, path: Path, outside: Trust, allow_uncompared_pages: bool) -> Verification:
+    """Its signatures, its pages and, where `path` is one, its folder."""
+    outcome = judge(document, outside, datetime.now(UTC))
+    if path.is_dir():
+        faults = folder_faults(path, document)
+        outcome = outcome.with_problems(Fault.ALTERED, faults, folder="differs" if faults else "matches")
+    return with_pages(outcome, compare_with_data(document), allow_uncompared_pages)
 
 
 def _content(path: Path) -> bytes:
