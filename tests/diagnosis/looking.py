@@ -1,13 +1,16 @@
 """Ways to look at a diagnosis without waiting for a PDF, and a scene with one failure of each cause."""
 
 import io
+from dataclasses import replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import pyarrow.parquet as pq
 from support import coco, detection, label, protocol
 
 from passline.acceptance.evaluation import evaluate
 from passline.api.diagnosing import diagnosed, images_for
-from passline.api.gathering import Given, gather
+from passline.api.gathering import Given, gathered
 from passline.api.protocols import open_protocol
 
 TWO_CLASSES = {"person": {"iou": 0.5}, "car": {"iou": 0.5}}
@@ -17,10 +20,10 @@ BOX = [20, 20, 40, 40]
 def look(rules, labels, detections, images=None, **readings):
     """The results, and the files and lists that a full package adds."""
     opened = open_protocol(rules)
-    given = Given(test_set=labels, detections=detections, frames=None, measurements={}, build_yaml=None, **readings)
-    evidence, provenance, _ = gather(opened, given)
-    evaluation = evaluate(opened.protocol, evidence, provenance)
-    return evaluation.results, diagnosed(evidence, evaluation, images and images_for(evidence, images))
+    with gathered(opened, Given(test_set=labels, detections=detections, **readings)) as own, TemporaryDirectory() as to:
+        results = evaluate(opened.protocol, own.evidence, own.provenance).results
+        why = diagnosed(own.evidence, results, images and images_for(own.evidence, images), Path(to))
+        return results, replace(why, files=why.files | {name: Path(to, name).read_bytes() for name in why.written})
 
 
 def outcome_rows(files):

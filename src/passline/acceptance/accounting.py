@@ -1,6 +1,7 @@
 """Accounting for every frame, label and detection, and describing the two inputs."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -12,10 +13,11 @@ from passline.acceptance.results import (
     ExclusionCount,
     LabelCounts,
     OtherClass,
-    PointResult,
     Reconciliation,
     SetFacts,
 )
+from passline.acceptance.shards.jobs import job
+from passline.acceptance.shards.submission import Submission
 from passline.acceptance.study import Study
 from passline.base.arrays import NO_ROW, Ints
 from passline.matching.outcomes import Outcomes, Status
@@ -24,15 +26,27 @@ from passline.protocol.conditions import Band, in_words
 _MOST_VALUES_LISTED = 1_000
 
 
-def reconcile(bench: Bench, points: Sequence[PointResult]) -> Reconciliation:
-    study, scope = bench.study, bench.study.scope
+@dataclass(frozen=True, kw_only=True)
+class _Account:
+    """Of the detections at any score."""
+
+    matches: int
+    copies: int
+    by_exclusion: Ints
+    out_of_scope: Ints
+    """By the data's class. These two have a row for each shard."""
+
+
+def foresee_accounts(submission: Submission, scores: Mapping[str, float]) -> None:
+    submission.expect(job(_account), *(job(_detections_at, score) for score in scores.values() or [ANY_SCORE]))
+
+
+def reconcile(submission: Submission, scores: Mapping[str, float]) -> Reconciliation:
+    """`scores` are the operating points that have one."""
+    study, scope, account = submission.study, submission.study.scope, submission.ask(job(_account))
     in_scope, excluded = scope.object_class != NO_ROW, scope.object_exclusion != NO_ROW
-    exclusions = study.protocol.exclusions
-    frames, objects, detections = (
-        _tally(column, len(exclusions))
-        for column in (scope.frame_exclusion, scope.object_exclusion, _exclusion_of(bench, bench.outcomes(ANY_SCORE)))
-    )
-    cutoffs = {point.name: point.score for point in points if point.score is not None}
+    exclusions, detections = study.protocol.exclusions, account.by_exclusion.sum(axis=0).tolist()
+    frames, objects = (_tally(column, len(exclusions)) for column in (scope.frame_exclusion, scope.object_exclusion))
     return Reconciliation(
         frames=len(study.labels.frames),
         frames_excluded=sum(frames),
@@ -43,7 +57,10 @@ def reconcile(bench: Bench, points: Sequence[PointResult]) -> Reconciliation:
             crowd=int((in_scope & ~excluded & scope.roles.set_aside).sum()),
             out_of_scope=int((~in_scope).sum()),
         ),
-        detections=tuple(_detections_at(bench, *point) for point in cutoffs.items() or [(None, ANY_SCORE)]),
+        detections=tuple(
+            DetectionCounts(point=point, **submission.ask(job(_detections_at, score)))
+            for point, score in scores.items() or [(None, ANY_SCORE)]
+        ),
         exclusions=tuple(
             ExclusionCount(
                 where=in_words(own.where),
@@ -54,7 +71,7 @@ def reconcile(bench: Bench, points: Sequence[PointResult]) -> Reconciliation:
             )
             for at, own in enumerate(exclusions)
         ),
-        other_classes=_other_classes(bench),
+        other_classes=_other_classes(submission, account),
     )
 
 
@@ -81,7 +98,20 @@ def set_facts(study: Study, digest: str) -> SetFacts:
     )
 
 
-def detection_facts(bench: Bench, digest: str, declared: Mapping[str, str]) -> DetectionFacts:
+def detection_facts(submission: Submission, digest: str, declared: Mapping[str, str]) -> DetectionFacts:
+    inventory, account = submission.inventory, submission.ask(job(_account))
+    return DetectionFacts(
+        digest=digest,
+        count=inventory.count,
+        lowest_score=float(inventory.lowest_scores.min()) + 0.0 if inventory.count else None,
+        most_in_a_frame=int(inventory.in_frames.max(initial=0)),
+        exact_matches=account.copies,
+        matches=account.matches,
+        declared=dict(declared),
+    )
+
+
+def _account(bench: Bench) -> _Account:
     detections, outcomes = bench.detections, bench.outcomes(ANY_SCORE)
     hits = outcomes.rows(Status.HIT)
     is_copy = np.zeros(hits.size, bool)
@@ -89,14 +119,11 @@ def detection_facts(bench: Bench, digest: str, declared: Mapping[str, str]) -> D
         found, true = geometry_for(rule, detections), geometry_for(rule, bench.study.labels.objects)
         # A copy that went through another layout or number type is still a copy.
         is_copy |= (np.abs(found.take(hits, axis=0) - true.take(outcomes.partner[hits], axis=0)) < 1e-3).all(axis=1)
-    return DetectionFacts(
-        digest=digest,
-        count=len(detections),
-        lowest_score=float(detections.score.min()) if len(detections) else None,
-        most_in_a_frame=int(np.bincount(detections.frame).max(initial=0)),
-        exact_matches=int(is_copy.sum()),
+    return _Account(
         matches=hits.size,
-        declared=dict(declared),
+        copies=int(is_copy.sum()),
+        by_exclusion=np.array([_tally(_exclusion_of(bench, outcomes), len(bench.study.protocol.exclusions))], np.int64),
+        out_of_scope=np.array([_tally(detections.category[bench.detection_class == NO_ROW], len(detections.classes))]),
     )
 
 
@@ -114,26 +141,25 @@ def _exclusion_of(bench: Bench, outcomes: Outcomes) -> Ints:
     return number
 
 
-def _detections_at(bench: Bench, point: str | None, score: float) -> DetectionCounts:
+def _detections_at(bench: Bench, score: float) -> dict[str, int]:
     outcomes = bench.outcomes(score)
     by_status = np.bincount(outcomes.status, minlength=len(Status)).tolist()
     absorbed = outcomes.partner[outcomes.rows(Status.ABSORBED)]
-    return DetectionCounts(
-        point=point,
-        total=len(bench.detections),
-        true_positives=by_status[Status.HIT],
-        false_positives=by_status[Status.FALSE],
-        excluded=int((_exclusion_of(bench, outcomes) != NO_ROW).sum()),
-        on_crowd=int((bench.study.scope.object_exclusion[absorbed] == NO_ROW).sum()),
-        below_score=by_status[Status.BELOW_CUTOFF],
-        out_of_scope=int((bench.detection_class == NO_ROW).sum()),
-    )
+    return {
+        "total": len(bench.detections),
+        "true_positives": by_status[Status.HIT],
+        "false_positives": by_status[Status.FALSE],
+        "excluded": int((_exclusion_of(bench, outcomes) != NO_ROW).sum()),
+        "on_crowd": int((bench.study.scope.object_exclusion[absorbed] == NO_ROW).sum()),
+        "below_score": by_status[Status.BELOW_CUTOFF],
+        "out_of_scope": int((bench.detection_class == NO_ROW).sum()),
+    }
 
 
-def _other_classes(bench: Bench) -> tuple[OtherClass, ...]:
-    names, scope = bench.detections.classes, bench.study.scope
-    objects = _tally(bench.study.labels.objects.category[scope.object_class == NO_ROW], len(names))
-    detections = _tally(bench.detections.category[bench.detection_class == NO_ROW], len(names))
+def _other_classes(submission: Submission, account: _Account) -> tuple[OtherClass, ...]:
+    names, study = submission.inventory.classes, submission.study
+    objects = _tally(study.labels.objects.category[study.scope.object_class == NO_ROW], len(names))
+    detections = account.out_of_scope.sum(axis=0).tolist()
     return tuple(
         OtherClass(name=name, objects=labelled, detections=detected)
         for name, labelled, detected in zip(names, objects, detections, strict=True)

@@ -8,8 +8,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from passline.acceptance.results import BuildFacts
+from passline.acceptance.shards.inventory import fingerprint
+from passline.acceptance.shards.jobs import job
+from passline.acceptance.shards.submission import Submission
 from passline.acceptance.study import Study
-from passline.base import digests
 from passline.base.arrays import NO_ROW, Ints
 from passline.base.errors import Refusal, counted, shorten, some_of
 from passline.protocol.build_record import BuildRecord
@@ -47,28 +49,26 @@ def check_configuration(configuration: Configuration, detections: Detections, fr
         )
 
 
-def check_distinct(main: Detections, by_level: Mapping[tuple[str, str], Detections]) -> None:
+def check_distinct(main: Submission, by_level: Mapping[tuple[str, str], Submission]) -> None:
     """The undisturbed run, handed in again under another name, would pass every level."""
     seen = {_fingerprint(main): "the main run"} if by_level else {}
     is_calm = {at: bool(re.fullmatch(r"0+(\.0*)?\D*|none|clear|off", at[1])) for at in by_level}
     for name, level in sorted(by_level, key=lambda at: not is_calm[at]):
-        if (detections := by_level[name, level]) is not main and len(detections):
+        if (given := by_level[name, level]) is not main and given.inventory.count:
             own = f"{name} {level}"
-            if (other := seen.setdefault(_fingerprint(detections), own)) != own and not is_calm[name, level]:
+            if (other := seen.setdefault(_fingerprint(given), own)) != own and not is_calm[name, level]:
                 raise Refusal(
-                    f"{detections.source}: the detections for {own} are the very same as those of {other}. Run the "
+                    f"{given.source}: the detections for {own} are the very same as those of {other}. Run the "
                     f"detector under that condition or, if {level} means no disturbance, set it as nominal."
                 )
 
 
-def _fingerprint(detections: Detections) -> str:
-    """The same in any row order."""
-    boxes = detections.box if detections.cuboid is None else detections.cuboid
-    return digests.of_bytes(np.sort(detections.score).tobytes() + np.sort(boxes[:, 0]).tobytes())
+def _fingerprint(submission: Submission) -> int:
+    return submission.ask(job(fingerprint)) % 2**64
 
 
-def check_build(build: BuildRecord, source: str, digest: str, study: Study, detections: Detections) -> BuildFacts:
-    agreed = study.protocol.configuration
+def check_build(build: BuildRecord, source: str, digest: str, submission: Submission) -> BuildFacts:
+    study, agreed = submission.study, submission.study.protocol.configuration
     for key in Configuration.model_fields:
         is_stated = key in build.configuration.model_fields_set
         if is_stated and (own := getattr(build.configuration, key)) != getattr(agreed, key):
@@ -83,12 +83,12 @@ def check_build(build: BuildRecord, source: str, digest: str, study: Study, dete
         name=build.model.name,
         version=build.model.version,
         model_digest=build.model.digest,
-        frames_processed=_check_processed(build.frames_processed, source, study, detections),
+        frames_processed=_check_processed(build.frames_processed, source, study, submission.inventory.frames),
         training_frames_checked=len(build.training_frames) if build.training_frames else None,
     )
 
 
-def _check_processed(processed: int | tuple[str, ...], source: str, study: Study, detections: Detections) -> int:
+def _check_processed(processed: int | tuple[str, ...], source: str, study: Study, with_detections: Ints) -> int:
     """A frame that was never processed has no false positives."""
     frames = study.labels.frames
     if isinstance(processed, int):
@@ -101,7 +101,7 @@ def _check_processed(processed: int | tuple[str, ...], source: str, study: Study
     rows = find_frames(pa.array(processed, pa.string()), frames)
     is_listed = np.zeros(len(frames) + 1, bool)
     is_listed[rows] = True
-    needed = np.union1d(study.scope.frames.rows, detections.frame)
+    needed = np.union1d(study.scope.frames.rows, with_detections)
     problems = []
     if (missing := needed[~is_listed[needed]]).size:
         problems.append(f"lacks {counted(missing.size, 'frame')} of the test set ({_some_frames(frames, missing)})")

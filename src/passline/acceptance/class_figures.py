@@ -1,27 +1,35 @@
 """Each class's own figures and curve, and then their means."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import TypeAlias
 
 import numpy as np
 
 from passline.acceptance.bench import ANY_SCORE, Bench
 from passline.acceptance.decision import DECIMALS
-from passline.acceptance.matcher import TEN_THRESHOLDS, Ranked
+from passline.acceptance.matcher import TEN_THRESHOLDS
 from passline.acceptance.matching_rules import integrations_of
-from passline.acceptance.results import ClassAtPoint, ClassResult, Finding, PointResult, Series, Summary
+from passline.acceptance.results import ClassAtPoint, ClassResult, Finding, Series, Summary
 from passline.acceptance.scope import data_names
 from passline.acceptance.sentences import joined, matching_in_words
 from passline.acceptance.series import thinned
-from passline.base.arrays import NO_ROW, Floats
+from passline.acceptance.shards.counting import Selection, counts_by_class, hits
+from passline.acceptance.shards.jobs import Job, job
+from passline.acceptance.shards.own_ap import OwnAp
+from passline.acceptance.shards.rankings import ClassEntries, class_entries
+from passline.acceptance.shards.submission import Submission
+from passline.acceptance.study import Study
+from passline.base.arrays import Bits, Floats, Ints
 from passline.base.compiled import in_threads
 from passline.base.errors import counted
-from passline.matching.ordering import gather
-from passline.matching.outcomes import Outcomes, Status
 from passline.metrics.curves import Curve, curve_in_lane
 
 _CUTOFFS = 40
+_ALL_HITS = job(hits, ANY_SCORE, None)
+_Averages: TypeAlias = tuple[float | None, float | None, float | None]
+"""AP, AP50 and AP50-95."""
 
 
 @dataclass(frozen=True)
@@ -33,15 +41,25 @@ class _Precision:
     findings: Sequence[Finding] = ()
 
 
+def foresee_class_figures(submission: Submission, scores: Mapping[str, float]) -> None:
+    submission.expect(*(job(counts_by_class, score) for score in scores.values()), job(_taking_part))
+    if submission.study.is_greedy:
+        submission.expect(*(job(class_entries, at) for at in range(len(submission.study.class_names))))
+    else:
+        submission.expect(_ALL_HITS)
+        for own in _own_aps(submission):
+            submission.follow(own.plan)
+
+
 def class_figures(
-    bench: Bench, points: Sequence[PointResult]
+    submission: Submission, scores: Mapping[str, float]
 ) -> tuple[tuple[ClassResult, ...], Summary, list[Finding]]:
-    study, protocol = bench.study, bench.study.protocol
-    at_points = [
-        _counts_in(bench, point.name, bench.outcomes(point.score)) for point in points if point.score is not None
-    ]
-    precisions = list(_by_ranking(bench, points) if bench.matcher.is_greedy else _by_cutoffs(bench))
-    detections = np.bincount(bench.matcher.contest.detection_class + 1, minlength=len(precisions) + 1)[1:]
+    """`scores` are the operating points that have one."""
+    study, protocol = submission.study, submission.study.protocol
+    at_points = [_counts_in(submission, name, job(counts_by_class, score)) for name, score in scores.items()]
+    every = range(len(study.class_names))
+    precisions = [_by_ranking(submission, at, scores) for at in every] if study.is_greedy else _by_cutoffs(submission)
+    detections = submission.ask(job(_taking_part)).sum(axis=0)
     classes = tuple(
         ClassResult(
             name=name,
@@ -58,7 +76,7 @@ def class_figures(
         for at, (name, own) in enumerate(zip(study.class_names, precisions, strict=True))
     )
     empty = [own.name for own in classes if not own.objects]
-    reason = None if bench.matcher.has_ten_thresholds else "This way of matching has no mAP50 or mAP50-95."
+    reason = None if study.has_ten_thresholds else "This way of matching has no mAP50 or mAP50-95."
     integration = protocol.method.integration if protocol.method else ""
     own_integrations = integrations_of(study.toolkit)
     summary = Summary(
@@ -73,38 +91,49 @@ def class_figures(
     return classes, summary, [finding for own in precisions for finding in own.findings]
 
 
-def _by_ranking(bench: Bench, points: Sequence[PointResult]) -> Iterator[_Precision]:
-    thresholds = (None, *TEN_THRESHOLDS) if bench.matcher.has_ten_thresholds else (None,)
-    for at, ranked in enumerate(bench.matcher.ranked(thresholds, bench.unmatched_exclusion != NO_ROW)):
-        curves = _curves(ranked, int(bench.study.object_totals[at]), len(thresholds))
-        ap, ap50, ap50_95 = _average_precisions(bench, curves)
-        findings = _cap_finding(bench, ranked, bench.study.class_names[at], curves, points)
-        yield _Precision(ap, _best_from_here(curves[0].recall, curves[0].precision), ap50, ap50_95, findings)
+def _taking_part(bench: Bench) -> Ints:
+    contest = bench.matcher.contest
+    return np.bincount(contest.detection_class + 1, minlength=contest.classes + 1)[np.newaxis, 1:]
 
 
-def _by_cutoffs(bench: Bench) -> Iterator[_Precision]:
+def _by_ranking(submission: Submission, category: int, scores: Mapping[str, float]) -> _Precision:
+    study, ranked = submission.study, submission.take(job(class_entries, category)).ranked()
+    curves = _curves(study, category, ranked.hit, ranked.false)
+    averages = _average_precisions(study, curves)
+    findings = _cap_finding(study, category, ranked, averages, scores)
+    return _Precision(averages[0], _best_from_here(curves[0].recall, curves[0].precision), *averages[1:], findings)
+
+
+def _by_cutoffs(submission: Submission) -> list[_Precision]:
     """For a toolkit that matches anew at each score: its own AP, and a curve through a few exact points."""
-    study, score = bench.study, bench.detections.score
-    found = np.unique(score[bench.outcomes(ANY_SCORE).rows(Status.HIT)])[::-1]
+    scores = submission.hit_scores(_ALL_HITS)
+    found = np.unique(scores[~np.isnan(scores)])[::-1]
     cutoffs = found[np.unique(np.arange(_CUTOFFS) * (found.size - 1) // (_CUTOFFS - 1))] if found.size else found
-    steps = [_counts_in(bench, "", bench.outcomes_once(cutoff)) for cutoff in cutoffs.tolist()]
-    for at in range(len(study.class_names)):
-        objects = study.scope.counts & (study.scope.object_class == at)
+    jobs = [job(counts_by_class, cutoff, is_asked_once=True) for cutoff in cutoffs.tolist()]
+    submission.expect(*jobs)
+    steps, precisions = [_counts_in(submission, "", own) for own in jobs], []
+    for at, ap in enumerate(_own_aps(submission)):
         points = np.array([(own[at].recall, own[at].precision) for own in steps if own[at].tp]).reshape(-1, 2)
-        ap = bench.matcher.own_ap(at, None, objects, True, bench.unmatched_exclusion)
-        yield _Precision(_mean([ap]), _best_from_here(points[:, 0], points[:, 1]))
+        precisions.append(_Precision(_mean([ap.value()]), _best_from_here(points[:, 0], points[:, 1])))
+    return precisions
+
+
+def _own_aps(submission: Submission) -> list[OwnAp]:
+    sizes = zip(submission.study.class_names, submission.study.object_totals.tolist(), strict=True)
+    return [OwnAp(submission, Selection((name,), (), ANY_SCORE, None), objects) for name, objects in sizes]
 
 
 def _best_from_here(recall: Floats, precision: Floats) -> Series:
     return thinned(recall, np.maximum.accumulate(precision[::-1])[::-1])
 
 
-def _curves(ranked: Ranked, objects: int, lanes: int) -> list[Curve]:
-    return in_threads(lambda lane: curve_in_lane(ranked.hit, ranked.false, lane, objects), range(lanes))
+def _curves(study: Study, category: int, hit: Bits, false: Bits) -> list[Curve]:
+    objects, lanes = int(study.object_totals[category]), 1 + len(TEN_THRESHOLDS) * study.has_ten_thresholds
+    return in_threads(lambda lane: curve_in_lane(hit, false, lane, objects), range(lanes))
 
 
-def _average_precisions(bench: Bench, curves: Sequence[Curve]) -> tuple[float | None, float | None, float | None]:
-    own, *ten = (bench.study.toolkit.average_precision(curve, bench.study.integration) for curve in curves)
+def _average_precisions(study: Study, curves: Sequence[Curve]) -> _Averages:
+    own, *ten = (study.toolkit.average_precision(curve, study.integration) for curve in curves)
     return _mean([own]), _mean(ten[:1]), _mean(ten)
 
 
@@ -113,12 +142,8 @@ def _mean(values: Sequence[float | None]) -> float | None:
     return round(math.fsum(known) / len(values), DECIMALS) if values and len(known) == len(values) else None
 
 
-def _counts_in(bench: Bench, name: str, outcomes: Outcomes) -> list[ClassAtPoint]:
-    totals = bench.study.object_totals.tolist()
-    hits, false = (
-        np.bincount(bench.detection_class[outcomes.rows(status)], minlength=len(totals)).tolist()
-        for status in (Status.HIT, Status.FALSE)
-    )
+def _counts_in(submission: Submission, name: str, counting: Job[Ints]) -> list[ClassAtPoint]:
+    totals, (hits, false) = submission.study.object_totals.tolist(), submission.ask(counting).sum(axis=0).tolist()
     return [
         ClassAtPoint(
             point=name,
@@ -133,32 +158,22 @@ def _counts_in(bench: Bench, name: str, outcomes: Outcomes) -> list[ClassAtPoint
 
 
 def _cap_finding(
-    bench: Bench, ranked: Ranked, name: str, curves: Sequence[Curve], points: Sequence[PointResult]
+    study: Study, category: int, ranked: ClassEntries, averages: _Averages, scores: Mapping[str, float]
 ) -> list[Finding]:
     """The protocol's max_detections replaces the toolkit's cap; say so where that changes a figure."""
-    cap, frame = bench.study.toolkit.cap, gather(bench.detections.frame, ranked.detections)
-    if cap is None or not frame.size or np.bincount(frame).max() <= cap:
+    if not (cut := ranked.beyond_cap).any():
         return []
-    by_frame = np.argsort(frame, kind="stable")
-    kept = np.empty(frame.size, bool)
-    kept[by_frame] = np.arange(frame.size) - np.searchsorted(frame[by_frame], frame[by_frame]) < cap
-    capped = Ranked(ranked.detections[kept], ranked.hit[kept], ranked.false[kept], ranked.partner[kept])
+    capped = _average_precisions(study, _curves(study, category, ranked.hit[~cut], ranked.false[~cut]))
     changes = [
         f"{label} would be {other:.6f} instead of {own:.6f}"
-        for label, own, other in zip(
-            ("AP", "AP50", "AP50-95"),
-            _average_precisions(bench, curves),
-            _average_precisions(bench, _curves(capped, curves[0].objects, len(curves))),
-            strict=True,
-        )
+        for label, own, other in zip(("AP", "AP50", "AP50-95"), averages, capped, strict=True)
         if own is not None and other is not None and own != other
     ]
-    cut_scores = bench.detections.score[ranked.detections[~kept]]
-    for point in points:
-        if point.score is not None and (lost := int((cut_scores >= point.score).sum())):
-            changes.append(f"{counted(lost, 'detection')} at '{point.name}' would not count")
+    for point, score in scores.items():
+        if lost := int((ranked.score[cut] >= score).sum()):
+            changes.append(f"{counted(lost, 'detection')} at '{point}' would not count")
     text = (
-        f"{bench.study.toolkit.name} by itself keeps {cap} detections of a class in a frame, while this protocol "
-        f"counts all. With that cap, for {name}, {joined(changes)}."
+        f"{study.toolkit.name} by itself keeps {study.toolkit.cap} detections of a class in a frame, while this "
+        f"protocol counts all. With that cap, for {study.class_names[category]}, {joined(changes)}."
     )
     return [Finding(code="toolkit-cap", text=text)] if changes else []

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import replace
 from fractions import Fraction
+from functools import partial
 
 from passline.acceptance.baseline import Baseline, measure_of
 from passline.acceptance.bench import ANY_SCORE
@@ -82,6 +83,13 @@ def question_of(protocol: Protocol, evidence: Evidence, name: str, clause: Claus
     return Question(protocol, evidence, name, clause, protocol.classes_of(clause), {}, cutoff, protocol.decision.risk)
 
 
+def foresee(question: Question) -> None:
+    """Has the next pass over the shards prepare `estimate`."""
+    each_class = [replace(question, classes=(name,)) for name in question.classes if question.clause.mean == "macro"]
+    for own in (question, *each_class):
+        question.submission.follow(partial(METRICS[question.clause.metric].jobs, own))
+
+
 def estimate(question: Question) -> Estimate:
     metric = METRICS[question.clause.metric]
     result = _macro_mean(question) if question.clause.mean == "macro" else metric.estimate(question)
@@ -94,7 +102,7 @@ def estimate(question: Question) -> Estimate:
 
 def class_problem(question: Question) -> str | None:
     """A class that is misspelt or has no labels must not look clean, or vanish from a pooled figure."""
-    study, names = question.study, question.bench.detections.classes
+    study, names = question.study, question.submission.inventory.classes
     for name in study.unknown_classes(names):
         if name in question.classes:
             return f"The data has no class {name}. {choices(data_names(question.protocol)[name][0], names)}"

@@ -1,19 +1,20 @@
 """A protocol and its evidence in, the results out."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from passline.acceptance import findings
-from passline.acceptance.accounting import detection_facts, reconcile, set_facts
+from passline.acceptance.accounting import detection_facts, foresee_accounts, reconcile, set_facts
 from passline.acceptance.baseline import tallies_digest
-from passline.acceptance.class_figures import class_figures
-from passline.acceptance.clauses import judge_clause
+from passline.acceptance.bench import ANY_SCORE
+from passline.acceptance.class_figures import class_figures, foresee_class_figures
+from passline.acceptance.clauses import foresee, judge_clause, question_of
 from passline.acceptance.coverage import measure_coverage, uncovered
 from passline.acceptance.decision import combine
-from passline.acceptance.diagnosis.causes import Examiner
-from passline.acceptance.diagnosis.overview import diagnose
+from passline.acceptance.diagnosis.cells import foresee_failures
+from passline.acceptance.diagnosis.overview import diagnose, foresee_diagnosis
 from passline.acceptance.measures.metric import Evidence
-from passline.acceptance.points import resolve_point, with_trade_off
+from passline.acceptance.points import foresee_point, resolve_point, with_figures
 from passline.acceptance.results import (
     Attempt,
     BuildFacts,
@@ -23,7 +24,8 @@ from passline.acceptance.results import (
     Results,
     TableFacts,
 )
-from passline.acceptance.tolerances import tolerance_evidence
+from passline.acceptance.strata import cells_of
+from passline.acceptance.tolerances import tolerance_evidence, tolerance_questions
 from passline.acceptance.trace import trace
 from passline.base import progress
 from passline.metrics.paired import Tally
@@ -52,13 +54,33 @@ class Evaluation:
     results: Results
     tallies: Mapping[str, Tally]
     """By `Cell.measure`, for a later comparison."""
-    examiner: Examiner
-    """It has the causes that the results count."""
+
+
+def foresee_all(protocol: Protocol, evidence: Evidence, scores: Mapping[str, float]) -> None:
+    """Has the next pass over the shards prepare all that can be, with the operating points whose score is known."""
+    if (submission := evidence.submission) is None:
+        return
+    for name in protocol.operating_points:
+        foresee_point(protocol, evidence, name, scores.get(name))
+    for name, clause in protocol.clauses.items():
+        if not clause.table and (clause.at is None or clause.at in scores):
+            whole = question_of(protocol, evidence, f"clause {name}", clause, scores.get(clause.at or "", ANY_SCORE))
+            for question in (replace(whole, where=where) for where in cells_of(protocol, clause)):
+                foresee(question)
+                # At any score the causes are dear, and are needed only if the cell does not pass.
+                if clause.at:
+                    foresee_failures(question)
+    for _, question in tolerance_questions(protocol, evidence, scores):
+        foresee(question)
+    for foresee_part in (foresee_class_figures, foresee_accounts, foresee_diagnosis):
+        foresee_part(submission, scores)
 
 
 def evaluate(protocol: Protocol, evidence: Evidence, provenance: Provenance) -> Evaluation:
-    bench = evidence.bench
-    points = {name: resolve_point(protocol, evidence, name) for name in protocol.operating_points if bench}
+    submission = evidence.submission
+    points = {name: resolve_point(protocol, evidence, name) for name in protocol.operating_points if submission}
+    scores = {name: point.score for name, point in points.items() if point.score is not None}
+    foresee_all(protocol, evidence, scores)
     clauses, tallies = [], {}
     with progress.step("Judging clauses", len(protocol.clauses)) as advance:
         for name in protocol.clauses:
@@ -66,7 +88,7 @@ def evaluate(protocol: Protocol, evidence: Evidence, provenance: Provenance) -> 
             clauses.append(clause)
             tallies.update(own_tallies)
             advance(1)
-    coverage = measure_coverage(protocol, bench.study if bench else None, evidence.tables)
+    coverage = measure_coverage(protocol, submission.study if submission else None, evidence.tables)
     conditions = _conditions(protocol, evidence, provenance)
     blockers = (
         *([findings.DRAFT] if protocol.draft else []),
@@ -89,7 +111,7 @@ def evaluate(protocol: Protocol, evidence: Evidence, provenance: Provenance) -> 
         requirements=trace(protocol, {clause.id: clause.verdict for clause in clauses}),
         coverage=coverage,
         conditions=conditions,
-        operating_points=tuple(with_trade_off(protocol, evidence, point) for point in points.values()),
+        operating_points=tuple(with_figures(protocol, evidence, point) for point in points.values()),
         build=provenance.build,
         baseline=evidence.baseline.facts() if evidence.baseline else None,
         cross_check=provenance.cross_check,
@@ -103,27 +125,28 @@ def evaluate(protocol: Protocol, evidence: Evidence, provenance: Provenance) -> 
             for name, table in evidence.tables.items()
         ),
     )
-    examiner = Examiner()
-    return Evaluation(_with_background(results, evidence, provenance, examiner), tallies, examiner)
+    return Evaluation(_with_background(results, evidence, provenance, scores), tallies)
 
 
-def _with_background(results: Results, evidence: Evidence, provenance: Provenance, examiner: Examiner) -> Results:
+def _with_background(
+    results: Results, evidence: Evidence, provenance: Provenance, scores: Mapping[str, float]
+) -> Results:
     """The figures on boxes that decide nothing."""
-    if (bench := evidence.bench) is None:
+    if (submission := evidence.submission) is None:
         return results
-    classes, summary, about_cap = class_figures(bench, results.operating_points)
-    facts = detection_facts(bench, str(provenance.detections_digest), provenance.declared)
-    about_run = findings.about_run(bench.study.toolkit.name, facts, results.operating_points, results.clauses)
+    study, (classes, summary, about_cap) = submission.study, class_figures(submission, scores)
+    facts = detection_facts(submission, str(provenance.detections_digest), provenance.declared)
+    about_run = findings.about_run(study.toolkit.name, facts, results.operating_points, results.clauses)
     return results.model_copy(
         update={
-            "findings": (*results.findings, *findings.about_set(bench.study), *about_run, *about_cap),
-            "test_set": set_facts(bench.study, str(provenance.test_set_digest)),
+            "findings": (*results.findings, *findings.about_set(study), *about_run, *about_cap),
+            "test_set": set_facts(study, str(provenance.test_set_digest)),
             "detections": facts,
             "classes": classes,
             "summary": summary,
-            "tolerances": tolerance_evidence(bench.study.protocol, evidence, results.operating_points),
-            "reconciliation": reconcile(bench, results.operating_points),
-            "diagnosis": diagnose(bench, evidence, results, examiner),
+            "tolerances": tolerance_evidence(study.protocol, evidence, scores),
+            "reconciliation": reconcile(submission, scores),
+            "diagnosis": diagnose(submission, evidence, results, scores),
         }
     )
 
@@ -134,7 +157,7 @@ def _conditions(protocol: Protocol, evidence: Evidence, provenance: Provenance) 
             name=name,
             level=level,
             digest=provenance.condition_digests.get((name, level)),
-            detections=len(bench.detections) if (bench := evidence.conditions.get((name, level))) else None,
+            detections=given.inventory.count if (given := evidence.conditions.get((name, level))) else None,
         )
         for name, own in protocol.conditions.items()
         for level in own.levels

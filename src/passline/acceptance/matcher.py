@@ -8,15 +8,16 @@ from typing import Any
 import numpy as np
 
 from passline.acceptance.batch_views import crowds_reached, on_regions, qualifying, rows_of_pairs, with_turns
-from passline.acceptance.matching_rules import geometry_for, is_greedy
+from passline.acceptance.matching_rules import geometry_for
 from passline.acceptance.study import Study
 from passline.base.arrays import NO_ROW, Bits, Floats, Ints, Mask
 from passline.base.compiled import in_threads
 from passline.matching.candidates import Batch, Contest, find_candidates
 from passline.matching.first_choices import first_choices
 from passline.matching.greedy import Assignment, Lanes, assign
-from passline.matching.ordering import gather, settle_ties
+from passline.matching.ordering import gather, group_rows, settle_ties
 from passline.matching.outcomes import Outcomes, outcomes_of
+from passline.matching.pairs import Pairs, qualifying_pairs
 from passline.protocol.classes import closeness
 from passline.tables.columns import Numbers
 from passline.tables.model import Detections
@@ -26,8 +27,8 @@ TEN_THRESHOLDS = tuple(percent / 100 for percent in range(50, 100, 5))
 
 
 @dataclass(frozen=True)
-class Ranked:
-    """One class's detections in the toolkit's order, with a lane for each threshold."""
+class Matched:
+    """One class's detections, by frame and then in their turn, with a lane for each threshold."""
 
     detections: Ints
     hit: Bits
@@ -41,7 +42,6 @@ class Matcher:
 
     def __init__(self, study: Study, detections: Detections, detection_class: Ints) -> None:
         self._study, self._detections, scope = study, detections, study.scope
-        self.is_greedy = is_greedy(study.toolkit)
         self._later_detection_first = isinstance(study.toolkit, SpatialToolkit) and study.toolkit.later_detection_first
         none, deleted = np.int32(NO_ROW), scope.roles.absent & (scope.object_exclusion == NO_ROW)
         if (left_out := scope.frame_exclusion != NO_ROW).any():
@@ -57,33 +57,32 @@ class Matcher:
         """Tied scores go by box, so row order changes no count."""
         toolkit, score, lanes = self._study.toolkit, self._detections.score, self._study.rules.lanes((threshold,))
         if isinstance(toolkit, SpatialToolkit) and toolkit.assign_at:
-            matched = toolkit.assign_at(*self._weighed(toolkit, self._settled_batches, lanes), score, cutoff)
+            matched = toolkit.assign_at(*self._weighed(self._settled_batches, lanes), score, cutoff)
             outcomes = outcomes_of(matched, score.size, len(self._study.labels.objects))
             return on_regions(outcomes, self._dont_care(lanes), crowds_reached(self._batches, lanes, score.size))
         matched = self._assign(self._batches, lanes, self._settle_ties)
         return outcomes_of(matched, score.size, len(self._study.labels.objects))
 
-    def ranked(self, thresholds: Sequence[float | None], set_aside: Mask) -> Iterator[Ranked]:
-        """For each class, under a greedy toolkit. Detections in `set_aside` are never false positives."""
+    def by_class(self, thresholds: Sequence[float | None], set_aside: Mask) -> Iterator[Matched]:
+        """Under a greedy toolkit. Detections in `set_aside` are never false positives."""
         matched = self._assign(self._ranking_batches, self._study.rules.lanes(thresholds))
         false = matched.hit | matched.absorbed
         np.invert(false, out=false)
         if set_aside.any():
             false[set_aside[matched.detections]] = 0
         columns: list[Any] = [matched.detections, matched.hit, false, matched.partner]
-        for order in self._class_orders:
-            yield Ranked(*in_threads(partial(gather, rows=order), columns))
+        for places in self._class_places:
+            yield Matched(*in_threads(partial(gather, rows=places), columns))
 
-    def own_ap(
-        self, category: int, threshold: float | None, objects: Mask, charged: Mask | bool, exclusion: Ints
-    ) -> float | None:
-        """The AP of a toolkit that matches anew at each cutoff, over some objects and would-be false positives.
+    def contested(
+        self, category: int, threshold: float | None, objects: Mask, charged: Mask, exclusion: Ints
+    ) -> tuple[Pairs, Cell]:
+        """For a toolkit that matches anew at each cutoff: a class's pairs, and who counts among them.
 
-        `exclusion` is each detection's, or NO_ROW. One on height alone is KITTI's rule for small detections.
+        `charged` are the would-be false positives. `exclusion` is each detection's, or NO_ROW; one on height alone is
+        KITTI's rule for small detections.
         """
-        study, toolkit = self._study, self._study.toolkit
-        if not isinstance(toolkit, SpatialToolkit) or toolkit.ap_of is None:
-            raise TypeError(f"{toolkit.name} is greedy")
+        study = self._study
         is_own, lanes = self.contest.detection_class == category, study.rules.lanes((threshold,))
         batches = [with_turns(batch, np.flatnonzero(is_own[batch.detections])) for batch in self._batches]
         by_height = [list(own.where) == ["box.height"] for own in study.protocol.exclusions]
@@ -92,7 +91,7 @@ class Matcher:
             small=np.array([*by_height, False])[exclusion],
             chargeable=charged & is_own & (exclusion == NO_ROW) & (self._dont_care(lanes) == NO_ROW),
         )
-        return toolkit.ap_of(*self._weighed(toolkit, batches, lanes), self._detections.score, cell, study.integration)
+        return qualifying_pairs(*self._weighed(batches, lanes)), cell
 
     def closeness(self, detections: Ints, objects: Ints) -> Floats:
         """Of any pairs of rows, each by the rule of its object's class."""
@@ -105,11 +104,6 @@ class Matcher:
             each, regions = np.arange(pairs.size, dtype=np.int32), self.contest.is_region[objects[pairs]]
             result[pairs] = rules.measure(rule, 1.0).between(found, true, each, each, regions)
         return result
-
-    @cached_property
-    def has_ten_thresholds(self) -> bool:
-        """Whether AP at IoU 0.5 to 0.95 means anything here."""
-        return self.is_greedy and "centre_distance" not in self._study.rules.of_class
 
     @cached_property
     def _batches(self) -> list[Batch]:
@@ -132,9 +126,9 @@ class Matcher:
         measure, limit = study.rules.measure(rule, loosest), study.rules.limit(rule, loosest)
         return find_candidates(contest, measure, limit, study.toolkit.greedy.later_label_wins)
 
-    def _weighed(self, toolkit: SpatialToolkit, batches: list[Batch], lanes: Lanes) -> tuple[list[Batch], Lanes]:
+    def _weighed(self, batches: list[Batch], lanes: Lanes) -> tuple[list[Batch], Lanes]:
         """For an assigner that adds up its pairs. A distance d weighs 1 / (1 + d), and a LET-IoU has its affinity."""
-        rules = self._study.rules.of_class
+        toolkit, rules = self._study.toolkit, self._study.rules.of_class
         if {"centre_distance", "let_iou"}.isdisjoint(rules):
             return batches, lanes
         found, true = cuboids_of(self._detections), cuboids_of(self._study.labels.objects)
@@ -143,7 +137,7 @@ class Matcher:
             rows, objects = rows_of_pairs(batch)
             rule = rules[self.contest.object_class[objects[0]]] if objects.size else None
             weight = 1 / (1 - batch.closeness) if rule == "centre_distance" else batch.closeness
-            if rule == "let_iou" and toolkit.affinity:
+            if rule == "let_iou" and isinstance(toolkit, SpatialToolkit) and toolkit.affinity:
                 weight = weight * toolkit.affinity(found[rows], true[objects])
             return replace(batch, closeness=np.where(qualifying(batch, lanes), weight, -1.0))
 
@@ -181,7 +175,7 @@ class Matcher:
         for clause in protocol.clauses.values():
             if any(protocol.classes[name].rule == rule for name in protocol.classes_of(clause)):
                 yield from clause.thresholds
-        yield from TEN_THRESHOLDS[: self.has_ten_thresholds]
+        yield from TEN_THRESHOLDS[: self._study.has_ten_thresholds]
 
     def _contest_by(self, rule: str) -> Contest:
         contest, of_class = self.contest, self._study.rules.of_class
@@ -195,12 +189,11 @@ class Matcher:
         )
 
     @cached_property
-    def _class_orders(self) -> list[Ints]:
+    def _class_places(self) -> list[Ints]:
+        """For each class, its detections' places in an assignment."""
         rows = np.concatenate([batch.detections for batch in self._ranking_batches])
-        orders = self._study.toolkit.rank_classes(self.contest, rows)
-        if self._later_detection_first:
-            return [own[np.lexsort((-rows[own], -self._detections.score[rows[own]]))] for own in orders]
-        return orders
+        places, starts = group_rows(gather(self.contest.detection_class, rows), self.contest.classes)
+        return np.split(places, starts[1:-1])
 
     @cached_property
     def _ranking_batches(self) -> list[Batch]:

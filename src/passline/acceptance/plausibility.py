@@ -5,7 +5,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from passline.acceptance.bench import Bench
 from passline.acceptance.results import Finding
+from passline.acceptance.shards.inventory import Excerpt, excerpt, in_file_order
+from passline.acceptance.shards.jobs import job
+from passline.acceptance.shards.submission import Submission
 from passline.base.arrays import NO_ROW, Floats, Ints, Mask
 from passline.base.errors import Refusal
 from passline.geometry.rectangles import IOU
@@ -41,15 +45,32 @@ class _Alternative:
     """The fields of `Reading` that would declare it; none where only the file can be mended."""
 
 
-def check_fit(labels: Labels, detections: Detections, layout: Layout = "xywh") -> list[Finding]:
+def check_fit(labels: Labels, detections: Detections) -> list[Finding]:
     """Refuses where another reading would fit. Otherwise, gives what must block a PASS if the boxes fit by luck alone.
 
-    `layout` is the one in which the detections were read. A finding never turns a FAIL into anything else.
+    A finding never turns a FAIL into anything else.
     """
+    layout = detections.layout if isinstance(detections, ReadDetections) else "xywh"
     for true, found in ((labels.objects.box, detections.box), (labels.objects.cuboid, detections.cuboid)):
         if true is not None and found is not None and (doubts := _fit(labels, detections, true, found, layout)):
             return doubts
     return []
+
+
+def doubts_about(submission: Submission) -> list[Finding]:
+    """`check_fit`, on just the detections that it looks at."""
+    labels = submission.study.labels
+    kinds = (own for own in (labels.objects.box, labels.objects.cuboid) if own is not None)
+    near = np.any([_with_neighbours(_sampled(labels, true)[0]) for true in kinds], axis=0)
+    looked_at = in_file_order(submission.take(job(_excerpt_for_fit, tuple(np.flatnonzero(near).tolist()))))
+    return check_fit(labels, replace(looked_at.detections, source=submission.source))
+
+
+def _excerpt_for_fit(bench: Bench, frames: tuple[int, ...]) -> list[Excerpt]:
+    """Beyond its frames, `check_fit` asks only whether there are a few boxes."""
+    kinds = (own for own in (bench.detections.box, bench.detections.cuboid) if own is not None)
+    few = np.concatenate([np.flatnonzero(~np.isnan(own[:, 0]))[:_FEWEST_TO_TELL] for own in kinds])
+    return excerpt(bench, frames, tuple(bench.place.file_rows[few].tolist()))
 
 
 def _fit(labels: Labels, detections: Detections, true: Floats, boxes: Floats, layout: Layout) -> list[Finding]:
@@ -114,14 +135,8 @@ def _sample(labels: Labels, detections: Detections, true: Floats, boxes: Floats)
 
     Also gives those detections' rows, and which frames were chosen.
     """
-    objects = labels.objects
-    usable = ~objects.crowd & ~np.isnan(true[:, 0])
-    labelled = np.flatnonzero(np.bincount(objects.frame[usable]))
-    step = max(1, labelled.size // _FRAMES_SAMPLED, int(usable.sum()) // _OBJECTS_SAMPLED)
-    chosen = np.zeros(len(labels.frames) + 2, bool)
-    chosen[labelled[::step]] = True
-    own = np.flatnonzero(chosen[objects.frame] & usable)
-    rows = np.flatnonzero((chosen | np.roll(chosen, 1) | np.roll(chosen, -1))[detections.frame])
+    objects, (chosen, own) = labels.objects, _sampled(labels, true)
+    rows = np.flatnonzero(_with_neighbours(chosen)[detections.frame])
     rows = rows[~np.isnan(boxes[rows, 0])]
     sample = Contest(
         frames=len(labels.frames),
@@ -136,6 +151,21 @@ def _sample(labels: Labels, detections: Detections, true: Floats, boxes: Floats)
         score=detections.score[rows],
     )
     return sample, rows, np.bincount(sample.object_frame, minlength=sample.frames) > 0
+
+
+def _sampled(labels: Labels, true: Floats) -> tuple[Mask, Ints]:
+    """The chosen frames, with two spare places after the last, and their labels' rows."""
+    objects = labels.objects
+    usable = ~objects.crowd & ~np.isnan(true[:, 0])
+    labelled = np.flatnonzero(np.bincount(objects.frame[usable]))
+    step = max(1, labelled.size // _FRAMES_SAMPLED, int(usable.sum()) // _OBJECTS_SAMPLED)
+    chosen = np.zeros(len(labels.frames) + 2, bool)
+    chosen[labelled[::step]] = True
+    return chosen, np.flatnonzero(chosen[objects.frame] & usable)
+
+
+def _with_neighbours(chosen: Mask) -> Mask:
+    return chosen | np.roll(chosen, 1) | np.roll(chosen, -1)
 
 
 def _only(sample: Contest, rows: Ints | Mask) -> Contest:

@@ -1,24 +1,25 @@
 """Operating points: the score at which each counts, fixed or solved, and the trade-off around it."""
 
 from bisect import bisect_left
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from fractions import Fraction
 
 import numpy as np
 
 from passline.acceptance.bench import ANY_SCORE
-from passline.acceptance.clauses import class_problem, estimate, judged, question_of
+from passline.acceptance.clauses import class_problem, estimate, foresee, judged, question_of
 from passline.acceptance.decision import judge_cell
 from passline.acceptance.gates import classes_at, point_sentence, target_clause
 from passline.acceptance.measures.metric import Events, Evidence, Question, group_noun
 from passline.acceptance.measures.registry import METRICS
 from passline.acceptance.results import PointResult
 from passline.acceptance.series import thinned
+from passline.acceptance.shards.counting import distinct_scores
+from passline.acceptance.shards.jobs import Job, job
 from passline.acceptance.strata import Where, cells_of
 from passline.base.arrays import Floats
 from passline.base.errors import counted
-from passline.matching.outcomes import Status
 from passline.metrics import solving
 from passline.metrics.bounds import clean_units_needed
 from passline.protocol.schema import Clause, Protocol
@@ -43,35 +44,60 @@ def resolve_point(protocol: Protocol, evidence: Evidence, name: str) -> PointRes
     solved = {"score": score, "solved_for": clause.metric, "target": float(clause.limit)}
     if score is None:
         return point.model_copy(update=solved | {"reason": class_problem(question) or _why_unsolved(question, events)})
-    achieved = judged(protocol, clause, {}, estimate(replace(question, cutoff=score)))
-    return point.model_copy(update=solved | {"achieved": achieved})
+    return point.model_copy(update=solved)
 
 
-def with_trade_off(protocol: Protocol, evidence: Evidence, point: PointResult) -> PointResult:
-    """Recall against false rejects or false positives, where the protocol has both at this point."""
-    every = [target_clause(protocol, point.name), *protocol.clauses.values()]
-    untimed = [own for own in every if own and own.at == point.name and not (own.within or own.longest_gap)]
+def foresee_point(protocol: Protocol, evidence: Evidence, name: str, score: float | None) -> None:
+    """Has the next pass over the shards prepare this module's work: all that can be, if the score is not yet known."""
+    axes = _axes(protocol, evidence, name)
+    _foresee_events([*axes[0], *axes[1]] if axes else [], [ANY_SCORE])
+    if clause := target_clause(protocol, name):
+        question = question_of(protocol, evidence, f"operating point {name}", clause, ANY_SCORE)
+        _foresee_events([question], [ANY_SCORE])
+        if not (clause.metric == "recall" and question.study.is_greedy):
+            question.submission.expect(_candidates_job(question))
+        if score is not None:
+            foresee(replace(question, cutoff=score))
+
+
+def with_figures(protocol: Protocol, evidence: Evidence, point: PointResult) -> PointResult:
+    """What a solved point achieves, and the trade-off around any point."""
+    if (clause := target_clause(protocol, point.name)) and point.score is not None:
+        question = question_of(protocol, evidence, f"operating point {point.name}", clause, point.score)
+        point = point.model_copy(update={"achieved": judged(protocol, clause, {}, estimate(question))})
+    axes = _axes(protocol, evidence, point.name)
+    return _with_trade_off(point, axes) if axes else point
+
+
+def _axes(protocol: Protocol, evidence: Evidence, point: str) -> tuple[list[Question], list[Question]] | None:
+    """False rejects or false positives, and recall, where the protocol has both at this point."""
+    every = [target_clause(protocol, point), *protocol.clauses.values()]
+    untimed = [own for own in every if own and own.at == point and not (own.within or own.longest_gap)]
     untimed.sort(key=lambda own: own.informative)
     recalls = [own for own in untimed if own.metric == "recall"]
     false = next((own for own in untimed if own.metric in _FALSE_AXES), None)
     if not recalls or false is None:
-        return point
+        return None
     # Recall is of what the clauses judge: a band that decides nothing would put the mark beside their figures.
     alike = [own for own in recalls if (own.per, own.informative) == (recalls[0].per, recalls[0].informative)]
 
     def questions(cells: Iterable[tuple[Clause, Where]]) -> list[Question]:
-        name = f"operating point {point.name}"
+        name = f"operating point {point}"
         return [replace(question_of(protocol, evidence, name, own, ANY_SCORE), where=at) for own, at in cells]
 
-    axes = questions([(false, {})]), questions(_cells_once(protocol, alike))
+    return questions([(false, {})]), questions(_cells_once(protocol, alike))
+
+
+def _with_trade_off(point: PointResult, axes: tuple[list[Question], list[Question]]) -> PointResult:
     pools = [_pooled(axis, ANY_SCORE) for axis in axes]
     if not all(total for _, total in pools):
         return point
     # The curve's corners: each score at which a false event enters, and the lowest of all.
     scores = np.concatenate([[np.inf], np.nextafter(np.unique(pools[0][0])[::-1], np.inf), [-np.inf]])
-    is_greedy = axes[0][0].bench.matcher.is_greedy
+    is_greedy = axes[0][0].study.is_greedy
     if not is_greedy:
         scores = scores[np.unique(np.geomspace(1, scores.size, _EXACT_POINTS).round().astype(np.int64)) - 1]
+        _foresee_events([*axes[0], *axes[1]], [*scores.tolist(), *([] if point.score is None else [point.score])])
 
     def shares(cutoffs: Floats) -> list[Floats]:
         if is_greedy:
@@ -81,8 +107,8 @@ def with_trade_off(protocol: Protocol, evidence: Evidence, point: PointResult) -
 
     x, y = shares(scores)
     mark = None if point.score is None else tuple(float(own[0]) for own in shares(np.array([point.score])))
-    curve = {"trade_off": thinned(x, y, logarithmic=True), "trade_off_axis": false.metric, "trade_off_mark": mark}
-    return point.model_copy(update=curve)
+    curve, axis = thinned(x, y, logarithmic=True), axes[0][0].clause.metric
+    return point.model_copy(update={"trade_off": curve, "trade_off_axis": axis, "trade_off_mark": mark})
 
 
 def _cells_once(protocol: Protocol, clauses: Iterable[Clause]) -> list[tuple[Clause, Where]]:
@@ -114,20 +140,28 @@ def _events(question: Question) -> Events:
     return events(question)
 
 
+def _foresee_events(questions: Sequence[Question], cutoffs: Sequence[float]) -> None:
+    for own in (replace(question, cutoff=cutoff) for question in questions for cutoff in cutoffs):
+        own.submission.expect(own.hits_job() if own.clause.metric == "recall" else own.false_job())
+
+
+def _candidates_job(question: Question) -> Job[Floats]:
+    return job(distinct_scores, question.classes, question.cutoff)
+
+
 def _share_at(sorted_scores: Floats, total: int, thresholds: Floats) -> Floats:
     return (sorted_scores.size - np.searchsorted(sorted_scores, thresholds)) / total
 
 
 def _solve(question: Question, events: Events) -> float | None:
-    clause, bench = question.clause, question.bench
+    clause, is_greedy = question.clause, question.study.is_greedy
     goal = (clause.limit.exact, question.risk, question.protocol.decision.rule == "confidence-bound")
     if not events.totals.any():
         return None
-    if clause.metric == "recall" and bench.matcher.is_greedy:
+    if clause.metric == "recall" and is_greedy:
         return solving.threshold_for_recall(events.scores, events.units, events.totals, *goal)
-    in_gate = question.study.is_among(bench.detection_class, question.classes)
-    candidates = np.unique(bench.detections.score[in_gate & (question.outcomes.status != Status.NO_PART)])
-    if not bench.matcher.is_greedy:
+    candidates = np.unique(question.submission.ask(_candidates_job(question)))
+    if not is_greedy:
         return _bisect(question, (candidates if clause.metric == "recall" else candidates[::-1]).tolist())
     if clause.metric == "false_reject_rate":
         return solving.threshold_for_reject_rate(events.scores, events.units, events.totals, *goal, candidates)
@@ -139,7 +173,8 @@ def _bisect(question: Question, safest_first: list[float]) -> float | None:
     """Where the toolkit matches anew at each score, one matching says little of another, so each try is judged."""
 
     def misses(score: float) -> bool:
-        own = estimate(replace(question, cutoff=score))
+        foresee(tried := replace(question, cutoff=score))
+        own = estimate(tried)
         value = None if own.value is None else Fraction(own.value)
         return (
             judge_cell(question.clause, question.protocol.decision, value, own.bounds.lower, own.bounds.upper) != "PASS"

@@ -7,6 +7,7 @@ import numpy as np
 from passline.acceptance.bench import Bench
 from passline.acceptance.matching_rules import geometry_for
 from passline.acceptance.rows import Rows, settled
+from passline.acceptance.shards.counting import Selection
 from passline.acceptance.study import Study
 from passline.base.arrays import NO_ROW, Floats, Ints, Mask
 from passline.base.errors import Refusal
@@ -14,8 +15,8 @@ from passline.geometry.cuboids import centre_distance, heading_differences
 from passline.matching.candidates import Contest, find_candidates
 from passline.matching.greedy import Greedy, Lanes, assign
 from passline.matching.ordering import settle_ties
-from passline.matching.outcomes import Outcomes, Status
-from passline.protocol.values import METRES_IN, Amount
+from passline.matching.outcomes import Status
+from passline.protocol.values import METRES_IN
 from passline.tables.model import Boxes
 from passline.tables.records import first_where
 
@@ -86,8 +87,20 @@ class Ruler:
 
 
 @dataclass(frozen=True)
+class Errors:
+    objects: Ints
+    errors: Floats
+
+
+def errors_of_found(bench: Bench, cell: Selection, unit: str | None, error: str) -> Errors:
+    objects, found_by = cell.objects(bench.study).rows, bench.outcomes(cell.cutoff, cell.threshold).found_by
+    found = objects[found_by[objects] != NO_ROW]
+    ruler = Ruler(bench.study, cell.classes[0], unit, error)
+    return Errors(bench.place.objects[found], ruler.errors(bench, found_by[found], found))
+
+
+@dataclass(frozen=True)
 class Pairs:
-    detections: Ints
     objects: Ints
     closeness: Floats
     errors: Floats
@@ -95,20 +108,22 @@ class Pairs:
     meets_tolerance: Mask
 
 
-def pairs_of(bench: Bench, name: str, tolerance: Amount, outcomes: Outcomes, threshold: float | None) -> Pairs:
+def pairs_of(
+    bench: Bench, name: str, tolerance: float, unit: str | None, cutoff: float, threshold: float | None
+) -> Pairs:
     """The class's matches and, so that the matching rule does not choose its own evidence, its near misses."""
-    study, ruler = bench.study, Ruler(bench.study, name, tolerance.unit)
+    study, ruler, outcomes = bench.study, Ruler(bench.study, name, unit), bench.outcomes(cutoff, threshold)
     objects = study.objects((name,)).rows.rows
     found_by = outcomes.found_by[objects]
     false = outcomes.rows(Status.FALSE)
     false = false[bench.detection_class[false] == study.class_names.index(name)]
-    near = _near_misses(bench, ruler, float(tolerance), objects[found_by == NO_ROW], false)
+    near = _near_misses(bench, ruler, tolerance, objects[found_by == NO_ROW], false)
     detections = np.concatenate([found_by[found_by != NO_ROW], near[0]])
     objects = np.concatenate([objects[found_by != NO_ROW], near[1]])
     closeness, errors = bench.closeness(detections, objects), ruler.errors(bench, detections, objects)
     lanes = study.rules.lanes((threshold,))
     meets_rule = closeness >= lanes.limits[lanes.rule_of_object[objects], 0]
-    return Pairs(detections, objects, closeness, errors, meets_rule, errors <= float(tolerance))
+    return Pairs(bench.place.objects[objects], closeness, errors, meets_rule, errors <= tolerance)
 
 
 def _near_misses(bench: Bench, ruler: Ruler, tolerance: float, missed: Ints, false: Ints) -> tuple[Ints, Ints]:

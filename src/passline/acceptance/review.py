@@ -19,6 +19,7 @@ from passline.acceptance.measures.registry import METRICS
 from passline.acceptance.points import resolve_point
 from passline.acceptance.results import CellOutlook, Finding, Review
 from passline.acceptance.sentences import cell_in_words, clause_sentence, limit_in_words
+from passline.acceptance.shards.submission import Submission
 from passline.acceptance.strata import Where
 from passline.acceptance.study import Study
 from passline.base.errors import counted
@@ -59,10 +60,9 @@ def _faultless(study: Study) -> Detections:
 
 
 def _outlooks(study: Study) -> Iterator[tuple[CellOutlook | None, Finding | None]]:
-    protocol, bench = study.protocol, Bench(study, _faultless(study))
-    evidence = Evidence(
-        bench, {}, {(name, at): bench for name, own in protocol.conditions.items() for at in own.levels}
-    )
+    protocol, faultless = study.protocol, Submission.of(Bench(study, _faultless(study)))
+    levels = {(name, at): faultless for name, own in protocol.conditions.items() for at in own.levels}
+    evidence = Evidence(faultless, {}, levels)
     points = {name: resolve_point(protocol, evidence, name) for name in protocol.operating_points}
     for name, clause in protocol.clauses.items():
         if clause.table or clause.drop:

@@ -71,11 +71,15 @@ def data_names(protocol: Protocol) -> dict[str, tuple[str, ...]]:
     return {name: rule.labels or (name,) for name, rule in protocol.classes.items()}
 
 
+def places_of_classes(protocol: Protocol, names: Sequence[str]) -> Ints:
+    """Each of the data's classes among the protocol's, or NO_ROW. They are joined by name, never by id."""
+    place = {fold(label): at for at, labels in enumerate(data_names(protocol).values()) for label in labels}
+    return np.array([place.get(fold(name), NO_ROW) for name in names], np.int32)
+
+
 def class_places(protocol: Protocol, names: Sequence[str], boxes: Boxes, source: str) -> Ints:
-    """Classes are joined by name, never by id."""
-    wanted = data_names(protocol)
-    place = {fold(label): at for at, labels in enumerate(wanted.values()) for label in labels}
-    places = np.array([place.get(fold(name), NO_ROW) for name in names], np.int32)
+    """The same for each box."""
+    wanted, places = data_names(protocol), places_of_classes(protocol, names)
     sizes = np.bincount(boxes.category, minlength=len(names))
     others = {names[at]: int(sizes[at]) for at in np.flatnonzero((places == NO_ROW) & (sizes > 0)).tolist()}
     if others and protocol.other_classes == "refuse":

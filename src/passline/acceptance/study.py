@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from passline.acceptance.grouping import groups_by, require_grouped, track_rule, tracks_of, unit_of_each_group
-from passline.acceptance.matching_rules import MatchingRules, integration_of
+from passline.acceptance.matching_rules import MatchingRules, integration_of, is_greedy
 from passline.acceptance.rows import Rows
 from passline.acceptance.scope import data_names, scope_of
 from passline.acceptance.strata import Stratified
@@ -23,11 +23,14 @@ class Study:
     """Its answers never change; it only remembers them."""
 
     def __init__(self, protocol: Protocol, method: Method, labels: Labels) -> None:
-        self.protocol, self.labels = protocol, labels
+        self.protocol, self.method, self.labels = protocol, method, labels
         self.toolkit = find_toolkit(method.toolkit, method.settings)
         self.integration = integration_of(self.toolkit, method.integration)
         self.scope = scope_of(protocol, self.toolkit, labels)
         self.rules = MatchingRules(protocol, self.toolkit, self.scope)
+        self.is_greedy = is_greedy(self.toolkit)
+        self.has_ten_thresholds = self.is_greedy and "centre_distance" not in self.rules.of_class
+        """Whether AP at IoU 0.5 to 0.95 means anything here."""
         self.frames = Stratified(protocol, self.scope.frames)
         self.class_names = list(protocol.classes)
         self.object_totals = np.bincount(self.scope.object_class[self.scope.counts], minlength=len(self.class_names))

@@ -1,14 +1,14 @@
 """A class's matching rule held against its physical tolerance: on paper, on the labels, and on a build's pairs."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping
 
 import numpy as np
 
 from passline.acceptance.bench import ANY_SCORE
-from passline.acceptance.measures.localisation import implication, pairs_in
+from passline.acceptance.measures.localisation import implication, pairs_in, tolerance_of
 from passline.acceptance.measures.metric import Estimate, Evidence, Question
 from passline.acceptance.position_errors import Ruler
-from passline.acceptance.results import Finding, PointResult, Proportion, Series, ToleranceEvidence
+from passline.acceptance.results import Finding, Proportion, Series, ToleranceEvidence
 from passline.acceptance.study import Study
 from passline.base.arrays import Floats
 from passline.geometry.tolerance import iou_after_shift, shift_allowed
@@ -89,21 +89,24 @@ def _looser(name: str, own: ClassRule, allowed: float, which: str) -> Finding:
     return Finding(code="looser-than-tolerance", text=text)
 
 
-def tolerance_evidence(
-    protocol: Protocol, evidence: Evidence, points: Sequence[PointResult]
-) -> tuple[ToleranceEvidence, ...]:
-    """For each class with a tolerance, at the first operating point that its clauses use."""
-    scores = {point.name: point.score for point in points if point.score is not None}
-    found = []
-    for name, own in protocol.classes.items():
-        if own.tolerance is None:
-            continue
-        at = next(
-            (clause.at for clause in protocol.clauses.values() if name in clause.classes and clause.at in scores), None
-        )
+def tolerance_questions(
+    protocol: Protocol, evidence: Evidence, scores: Mapping[str, float]
+) -> Iterator[tuple[str | None, Question]]:
+    """For each class with a tolerance, at the first operating point with a score that its clauses use."""
+    for name in (name for name, own in protocol.classes.items() if own.tolerance):
+        at = next((own.at for own in protocol.clauses.values() if name in own.classes and own.at in scores), None)
         clause = Clause.model_construct(metric="tolerance_given_iou", classes=(name,))
         cutoff = ANY_SCORE if at is None else scores[at]
-        question = Question(protocol, evidence, f"class {name}", clause, (name,), {}, cutoff, protocol.decision.risk)
+        yield at, Question(protocol, evidence, f"class {name}", clause, (name,), {}, cutoff, protocol.decision.risk)
+
+
+def tolerance_evidence(
+    protocol: Protocol, evidence: Evidence, scores: Mapping[str, float]
+) -> tuple[ToleranceEvidence, ...]:
+    found = []
+    for at, question in tolerance_questions(protocol, evidence, scores):
+        name, tolerance = question.classes[0], tolerance_of(question)
+        own = protocol.classes[name]
         pairs, _, _ = pairs_in(question)
         table = np.bincount(2 * pairs.meets_rule + pairs.meets_tolerance, minlength=4).tolist()
         found.append(
@@ -112,8 +115,8 @@ def tolerance_evidence(
                 point=at,
                 rule=RULE_NAMES[own.rule],
                 threshold=own.threshold,
-                tolerance=float(own.tolerance),
-                unit=own.tolerance.unit or "share",
+                tolerance=float(tolerance),
+                unit=tolerance.unit or "share",
                 pairs=_scatter(closeness(own.rule, 1.0) * pairs.closeness, pairs.errors),
                 neither=table[0],
                 only_tolerance=table[1],

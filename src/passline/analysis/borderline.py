@@ -9,6 +9,7 @@ from passline.acceptance.bench import Bench
 from passline.acceptance.matching_rules import geometry_for
 from passline.acceptance.measures.metric import Evidence
 from passline.acceptance.points import resolve_point
+from passline.acceptance.shards.submission import Submission
 from passline.acceptance.study import Study
 from passline.analysis.cases import (
     SAME_OBJECT,
@@ -96,7 +97,7 @@ def _cutoffs(bench: Bench, score: float | None) -> dict[str, float]:
         return dict.fromkeys(protocol.classes, score)
     lowest: dict[str, float] = {}
     for name in dict.fromkeys(clause.at for clause in protocol.clauses.values() if clause.at):
-        point = resolve_point(protocol, Evidence(bench, {}), name)
+        point = resolve_point(protocol, Evidence(Submission.of(bench), {}), name)
         if point.score is None:
             raise Refusal(
                 f"{bench.detections.source}: operating point '{name}' has no threshold. {point.reason} "

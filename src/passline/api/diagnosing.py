@@ -9,23 +9,26 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from passline.acceptance.bench import ANY_SCORE, Bench
+from passline.acceptance.bench import ANY_SCORE
 from passline.acceptance.diagnosis.cells import CellFailures, cell_failures
-from passline.acceptance.diagnosis.table import OutcomeTable
-from passline.acceptance.diagnosis.worst import Case, overlap_of, worst_of
-from passline.acceptance.evaluation import Evaluation
+from passline.acceptance.diagnosis.worst import Case, Pick, described, excerpt_jobs, overlap_of, worst_of
 from passline.acceptance.measures.metric import Evidence
 from passline.acceptance.results import WORST_FIRST, Results
+from passline.acceptance.shards.inventory import in_file_order
+from passline.acceptance.shards.jobs import job
+from passline.acceptance.shards.submission import Submission
 from passline.api.comparing import OUTCOMES
 from passline.api.freezing import image_paths
 from passline.base import digests
-from passline.base.compiled import side_by_side
+from passline.base.compiled import in_threads
 from passline.base.errors import Refusal
+from passline.base.files import durable_file
 from passline.protocol.schema import Protocol
 from passline.report import outline
 from passline.report.crops import GALLERY, MOST_PICTURES, Gallery, Picture, crop_name
-from passline.report.failures import CellKey, Listed, key, list_failures
-from passline.report.failures_files import failures_csv, outcomes_parquet
+from passline.report.failures import CellKey, Listed, key, list_failures, pick_failures
+from passline.report.failures_files import outcome_tables, write_outcomes
+from passline.report.manifest import FileFacts
 from passline.tables.model import Frames
 from passline.toolkits.spatial.toolkit import numbers_of
 
@@ -37,11 +40,14 @@ LARGEST_IMAGE_PIXELS = 80_000_000
 LARGEST_IMAGE_BYTES = 256 << 20
 _IMAGE_FORMATS = ("JPEG", "PNG", "BMP", "TIFF", "WEBP", "AVIF", "GIF", "PPM", "JPEG2000")
 _SHAPE_TOLERANCE = 0.02
+_ANY_POINT = (("any score", ANY_SCORE),)
 
 
 @dataclass(frozen=True)
 class Diagnosed:
     files: dict[str, bytes] = field(default_factory=dict)
+    written: dict[str, FileFacts] = field(default_factory=dict)
+    """The files that may be too large to hold."""
     lists: dict[CellKey, Listed] = field(default_factory=dict)
     """For `report.html`."""
 
@@ -61,39 +67,50 @@ def check_may_show_images(source: str, protocol: Protocol, is_agreed: bool, fold
 
 def images_for(evidence: Evidence, folder: Path) -> list[Path] | None:
     """Each frame's image; None where the data has no boxes in an image, so that none is needed."""
-    bench = evidence.bench
-    if bench is None or all(np.isnan(own.box[:, 0]).all() for own in (bench.study.labels.objects, bench.detections)):
+    if evidence.submission is None:
         return None
-    return image_paths(bench.study.labels.frames, folder)
+    labels = evidence.submission.study.labels
+    if np.isnan(labels.objects.box[:, 0]).all() and not evidence.submission.inventory.in_the_image:
+        return None
+    return image_paths(labels.frames, folder)
 
 
-def diagnosed(evidence: Evidence, evaluation: Evaluation, images: Sequence[Path] | None) -> Diagnosed:
-    if (bench := evidence.bench) is None:
+def diagnosed(evidence: Evidence, results: Results, images: Sequence[Path] | None, folder: Path) -> Diagnosed:
+    """Writes the outcome table and the failures into `folder`."""
+    if (submission := evidence.submission) is None:
         return Diagnosed()
-    protocol, results = bench.study.protocol, evaluation.results
-    cells = list(cell_failures(protocol, evidence, results, evaluation.examiner, WORST_FIRST))
-    pictures = {} if protocol.test_set.disclose == "nothing" else _gallery(protocol, results, cells, images)
-    return Diagnosed(_tables(bench, evaluation) | pictures, list_failures(cells))
+    protocol = submission.study.protocol
+    cells = list(cell_failures(protocol, evidence, results, WORST_FIRST))
+    listed = pick_failures(cells)
+    pictured = [] if protocol.test_set.disclose == "nothing" else _to_show(results, cells)
+    jobs = excerpt_jobs([pick for picks in listed for pick in picks], pictured)
+    for source, own in jobs.items():
+        source.expect(own)
+    written = _write_tables(submission, results, folder)
+    excerpts = {source: in_file_order(source.ask(own)) for source, own in jobs.items()}
+    lists = list_failures(cells, (described(picks, excerpts) for picks in listed))
+    return Diagnosed(_gallery(protocol, described(pictured, excerpts), images), written, lists)
 
 
-def _tables(bench: Bench, evaluation: Evaluation) -> dict[str, bytes]:
-    cutoffs = {own.name: own.score for own in evaluation.results.operating_points if own.score is not None}
-    tables = [
-        OutcomeTable(bench, name, cutoff, evaluation.examiner.causes(bench, cutoff))
-        for name, cutoff in (cutoffs or {"any score": ANY_SCORE}).items()
-    ]
-    outcomes, failures = side_by_side(lambda: outcomes_parquet(tables), lambda: failures_csv(tables))
-    return {OUTCOMES: outcomes, FAILURES: failures}
+def _write_tables(submission: Submission, results: Results, folder: Path) -> dict[str, FileFacts]:
+    cutoffs = tuple((own.name, own.score) for own in results.operating_points if own.score is not None)
+    with durable_file(folder / OUTCOMES) as outcomes, durable_file(folder / FAILURES) as failures:
+        write_outcomes(submission.stream(job(outcome_tables, cutoffs or _ANY_POINT)), outcomes, failures)
+    paths = [folder / OUTCOMES, folder / FAILURES]
+    return {
+        path.name: FileFacts(digest=digest, size=path.stat().st_size)
+        for path, digest in zip(paths, in_threads(digests.of_file, paths), strict=True)
+    }
 
 
-def _gallery(
-    protocol: Protocol, results: Results, cells: Sequence[CellFailures], images: Sequence[Path] | None
-) -> dict[str, bytes]:
+def _gallery(protocol: Protocol, cases: Sequence[Case], images: Sequence[Path] | None) -> dict[str, bytes]:
+    if not cases:
+        return {}
     from passline.report.crops_drawing import crop, has_image_box, sketch
 
     files: dict[str, bytes] = {}
     pictures: list[Picture] = []
-    for case in _cases_to_show(results, cells):
+    for case in cases:
         views = []
         if images and has_image_box(case):
             frames, name = case.cell.question.study.labels.frames, crop_name(len(pictures) + 1)
@@ -107,15 +124,15 @@ def _gallery(
     return files | {GALLERY: Gallery(pictures=tuple(pictures)).to_json()} if pictures else {}
 
 
-def _cases_to_show(results: Results, cells: Sequence[CellFailures]) -> list[Case]:
+def _to_show(results: Results, cells: Sequence[CellFailures]) -> list[Pick]:
     """From the cells that did not pass or, where those have no failures, from the others."""
     by_key = {key(own.clause.id, own.cell.where): own for own in cells}
     ranked = [own for own in outline.worst_first(results.clauses) if key(own.clause.id, own.cell.where) in by_key]
     for has_passed in (False, True):
         alike = [own for own in ranked if (own.cell.verdict == "PASS") == has_passed]
         leading = [by_key[key(clause.id, cell.where)] for clause, cell in outline.leading(alike, 4 * MOST_PICTURES)]
-        if cases := worst_of(leading, MOST_PICTURES):
-            return cases
+        if picks := worst_of(leading, MOST_PICTURES):
+            return picks
     return []
 
 

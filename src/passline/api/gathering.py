@@ -1,21 +1,31 @@
 """Reading and admitting everything that a run is judged on."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import partial
 from importlib import import_module
+from pathlib import Path
+from typing import TypeAlias
 
-from passline.acceptance.admission import check_build, check_configuration, check_distinct
+from passline.acceptance.admission import check_build, check_distinct
+from passline.acceptance.baseline import require_comparable
 from passline.acceptance.bench import Bench
-from passline.acceptance.evaluation import Provenance
+from passline.acceptance.evaluation import Provenance, foresee_all
 from passline.acceptance.measurements import table_of
 from passline.acceptance.measures.metric import Evidence
-from passline.acceptance.plausibility import check_fit
+from passline.acceptance.plausibility import check_fit, doubts_about
 from passline.acceptance.results import Finding
+from passline.acceptance.shards.inventory import fingerprint
+from passline.acceptance.shards.jobs import job
+from passline.acceptance.shards.submission import Submission
 from passline.acceptance.study import Study
-from passline.api.inputs import open_test_set
+from passline.api.comparing import Package, open_package
+from passline.api.inputs import PathLike, open_test_set
 from passline.api.protocols import OpenProtocol
+from passline.api.sharding import bench_of, detection_attributes, open_detections
+from passline.api.workers import Workers, workers_at
 from passline.base import digests
 from passline.base.compiled import side_by_side, start_kernels
 from passline.base.errors import Refusal, choices
@@ -24,51 +34,84 @@ from passline.formats.sources import Source
 from passline.protocol.loading import load_build_record
 from passline.protocol.schema import Protocol
 from passline.report.manifest import Input
-from passline.tables.building import build_detections
-from passline.tables.records import Reading, Records
+from passline.tables.records import Reading
 
 
 @dataclass(frozen=True, kw_only=True)
 class Given:
     """What the user named."""
 
-    test_set: Source | None
-    detections: Source | None
-    frames: Source | None
-    measurements: Mapping[str, Source]
+    test_set: Source | None = None
+    detections: Source | None = None
+    frames: Source | None = None
+    measurements: Mapping[str, Source] = field(default_factory=dict)
     conditions: Mapping[str, Mapping[str, Source]] = field(default_factory=dict)
     """Detections by condition, then level."""
-    build_yaml: bytes | None
+    baseline: PathLike | None = None
+    scheduler: str | None = None
+    build_yaml: bytes | None = None
     build_name: str = "build record"
     labels_as: Reading = field(default_factory=Reading)
     detections_as: Reading = field(default_factory=Reading)
 
 
-def gather(opened: OpenProtocol, given: Given) -> tuple[Evidence, Provenance, list[Input]]:
-    protocol = opened.protocol
-    _check_complete(protocol, given)
-    disturbed = _disturbed_runs(protocol, given)
+@dataclass(frozen=True)
+class Gathered:
+    evidence: Evidence
+    provenance: Provenance
+    inputs: Sequence[Input] = ()
+    baseline: Package | None = None
+
+
+_Hashing: TypeAlias = dict[str, Future[tuple[str, int]]]
+"""Each input's digest and size, by its role."""
+
+
+@contextmanager
+def gathered(opened: OpenProtocol, given: Given) -> Iterator[Gathered]:
+    """The evidence can be asked for as long as the workers are there."""
+    _check_complete(opened.protocol, given)
+    earlier = None if given.baseline is None else open_package(Path(given.baseline))
+    with workers_at(given.scheduler) as workers:
+        own = _gather(opened, given, workers)
+        if earlier:
+            require_comparable(
+                earlier.run, opened.protocol, own.provenance.test_set_digest, "The baseline and this run"
+            )
+            own = replace(own, evidence=replace(own.evidence, baseline=earlier.run), baseline=earlier)
+        yield own
+
+
+def _gather(opened: OpenProtocol, given: Given, workers: Workers) -> Gathered:
+    protocol, disturbed = opened.protocol, _disturbed_runs(opened.protocol, given)
     named = {"test set": given.test_set, "frames": given.frames, "detections": given.detections}
     named |= {f"measurements: {name}": source for name, source in given.measurements.items()}
-    named |= {f"detections: {name} {level}": source for (name, level), source in disturbed.items()}
+    named |= {_role(level): source for level, source in disturbed.items()}
     with ThreadPoolExecutor(1) as pool:
-        hashing = {role: pool.submit(_input, role, source) for role, source in named.items() if source is not None}
-        evidence, provenance = _boxes(opened, given, disturbed, pool)
+        plain = {role: own for role, own in named.items() if own is not None and not role.startswith("detections")}
+        hashing = {role: pool.submit(sources.digest_of, source) for role, source in plain.items()}
+        evidence, provenance, of_detections = _boxes(opened, given, disturbed, pool, workers)
         tables = {}
         for name in protocol.measurements:
             sheet = sources.read_table(given.measurements[name])
             tables[name] = table_of(protocol, name, sheet.source, sheet.columns, sheet.lines)
-        inputs = {role: future.result() for role, future in hashing.items()}
-    by_level = {(name, level): inputs[f"detections: {name} {level}"].digest for name, level in disturbed}
-    for nominal in evidence.conditions.keys() - disturbed.keys():
-        by_level[nominal] = inputs["detections"].digest
+        hashing |= of_detections
+        inputs = {
+            role: _input(role, source, *hashing[role].result()) for role, source in named.items() if role in hashing
+        }
     provenance = replace(
         provenance,
-        detections_digest=inputs["detections"].digest if evidence.bench else None,
+        detections_digest=inputs["detections"].digest if evidence.submission else None,
         table_digests={name: inputs[f"measurements: {name}"].digest for name in tables},
-        condition_digests=by_level,
+        condition_digests={
+            at: inputs[_role(at) if at in disturbed else "detections"].digest for at in evidence.conditions
+        },
     )
-    return replace(evidence, tables=tables), provenance, list(inputs.values())
+    return Gathered(replace(evidence, tables=tables), provenance, list(inputs.values()))
+
+
+def _role(level: tuple[str, str]) -> str:
+    return f"detections: {' '.join(level)}"
 
 
 def _disturbed_runs(protocol: Protocol, given: Given) -> dict[tuple[str, str], Source]:
@@ -99,12 +142,12 @@ def _check_complete(protocol: Protocol, given: Given) -> None:
 
 
 def _boxes(
-    opened: OpenProtocol, given: Given, disturbed: Mapping[tuple[str, str], Source], pool: Executor
-) -> tuple[Evidence, Provenance]:
+    opened: OpenProtocol, given: Given, disturbed: Mapping[tuple[str, str], Source], pool: Executor, workers: Workers
+) -> tuple[Evidence, Provenance, _Hashing]:
     protocol = opened.protocol
     provenance = Provenance(protocol_digest=opened.digest, agreement_id=opened.agreement_id)
     if given.test_set is None or given.detections is None or not protocol.method:
-        return Evidence(None, {}), provenance
+        return Evidence(None, {}), provenance, {}
     record = None if given.build_yaml is None else load_build_record(given.build_yaml, given.build_name)
     open_set = partial(open_test_set, given.test_set, given.frames, given.labels_as, protocol.test_set.digest)
     method, reading = protocol.method, given.detections_as
@@ -117,45 +160,47 @@ def _boxes(
         import_module("scipy.special")
         return prepared
 
-    read = partial(sources.read_detections, given.detections, reading, _detection_attributes(protocol))
-    prepared, records = side_by_side(prepare, read)
+    read = partial(open_detections, protocol, reading=reading, workers=workers, pool=pool)
+    prepared, first = side_by_side(prepare, partial(read, given.detections))
     digest, study = prepared
-    bench, blockers = _admit(study, records, reading)
-    del records
-    conditions = {(name, own.nominal): bench for name, own in protocol.conditions.items() if own.nominal}
+    main, others, hashing = first.submission(study), {}, {"detections": first.digest}
     for level, source in disturbed.items():
-        conditions[level], doubts = open_bench(study, source, given.detections_as)
-        blockers += [own.model_copy(update={"text": f"At {' '.join(level)}: {own.text}"}) for own in doubts]
-    check_distinct(bench.detections, {level: own.detections for level, own in conditions.items()})
+        others[level], hashing[_role(level)] = (further := read(source)).submission(study), further.digest
+    nominal = {(name, own.nominal): main for name, own in protocol.conditions.items() if own.nominal}
+    evidence = Evidence(main, {}, nominal | others)
+    blockers = _admit(main, evidence)
     build_digest = digests.of_bytes(given.build_yaml or b"")
-    return Evidence(bench, {}, conditions), replace(
+    provenance = replace(
         provenance,
         test_set_digest=digest.result(),
         declared=given.labels_as.declared("labels") | given.detections_as.declared("detections"),
         blockers=tuple(blockers),
-        build=check_build(record, given.build_name, build_digest, study, bench.detections) if record else None,
+        build=check_build(record, given.build_name, build_digest, main) if record else None,
     )
+    return evidence, provenance, hashing
+
+
+def _admit(main: Submission, evidence: Evidence) -> list[Finding]:
+    """Gives what must block a PASS. The same pass over the shards prepares the evaluation."""
+    protocol = main.study.protocol
+    fixed = {name: own.score for name, own in protocol.operating_points.items() if own.score is not None}
+    foresee_all(protocol, evidence, fixed)
+    for own in (main, *evidence.conditions.values()) if evidence.conditions else ():
+        own.expect(job(fingerprint))
+    blockers = doubts_about(main)
+    for level, own in evidence.conditions.items():
+        doubts = [] if own is main else doubts_about(own)
+        blockers += [doubt.model_copy(update={"text": f"At {' '.join(level)}: {doubt.text}"}) for doubt in doubts]
+    check_distinct(main, evidence.conditions)
+    return blockers
 
 
 def open_bench(study: Study, source: Source, reading: Reading) -> tuple[Bench, list[Finding]]:
-    """One detections file, admitted; and what about it must block a PASS."""
-    return _admit(study, sources.read_detections(source, reading, _detection_attributes(study.protocol)), reading)
+    """One detections file, admitted and held whole; and what about it must block a PASS."""
+    bench = bench_of(study, sources.read_detections(source, reading, detection_attributes(study.protocol)), reading)
+    return bench, check_fit(study.labels, bench.detections)
 
 
-def _admit(study: Study, records: Records, reading: Reading) -> tuple[Bench, list[Finding]]:
-    detections = build_detections(records, study.labels, reading)
-    if study.protocol.configuration:
-        check_configuration(study.protocol.configuration, detections, study.labels.frames, records.locate)
-    return Bench(study, detections), check_fit(study.labels, detections, reading.box_layout or records.layout)
-
-
-def _detection_attributes(protocol: Protocol) -> set[str]:
-    conditions = [condition for members in protocol.strata.values() for condition in members.values()]
-    conditions += [exclusion.where for exclusion in protocol.exclusions if exclusion.detections]
-    return {name.removeprefix("object.") for own in conditions for name in own if name.startswith("object.")}
-
-
-def _input(role: str, source: Source) -> Input:
-    digest, size = sources.digest_of(source)
+def _input(role: str, source: object, digest: str, size: int) -> Input:
     path = sources.path_of(source)
     return Input(role=role, name=path.name if path else "(in memory)", digest=digest, size=size)

@@ -87,7 +87,7 @@ def _measure(
                     f"{source}: this toolkit compares 2D boxes, and {lacking:,} here have only a 3D box. Choose kitti, "
                     "nuscenes or waymo, or give each a 2D box."
                 )
-    doubts = [doubt.text for doubt in check_fit(truth, found, reading.box_layout or records.layout)]
+    doubts = [doubt.text for doubt in check_fit(truth, found)]
     del records
     other = INTEGRATIONS[integration] if integration else None
     every = (own.summarise(own, truth, found, other or own.integration) for own in chosen)

@@ -4,14 +4,15 @@ import ctypes
 import os
 import shutil
 import sys
-from collections.abc import Mapping
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from pydantic import ValidationError
 
 from passline.api.inputs import PathLike
 from passline.base.errors import Refusal, some_of
-from passline.base.files import scratch_beside, write_durably
+from passline.base.files import scratch_beside
 from passline.report.manifest import Manifest
 
 _FILE_MANAGER_LITTER = {".DS_Store", "Thumbs.db", "desktop.ini"}
@@ -38,17 +39,19 @@ def check_destination(folder: Path, log: PathLike | None = None, baseline: PathL
         )
 
 
-def write_package(folder: Path, files: Mapping[str, bytes]) -> None:
+@contextmanager
+def new_package(folder: Path) -> Iterator[Path]:
+    """An empty folder to fill. It takes the place of `folder` in one step, if all went well."""
     target = folder.resolve()
-    scratch = scratch_beside(target)
+    scratch = scratch_beside(next(own for own in (target, *target.parents) if own.parent.exists()))
     try:
-        scratch.mkdir(parents=True)
-        for name, content in files.items():
-            write_durably(scratch / name, content)
+        scratch.mkdir()
+        yield scratch
         check_destination(folder)
         if target.exists():
             _exchange(scratch, target)
         else:
+            target.parent.mkdir(parents=True, exist_ok=True)
             scratch.rename(target)
     except OSError as error:
         raise Refusal(f"{folder}: the package cannot be written ({error.strerror}). Nothing was changed.") from None

@@ -115,7 +115,7 @@ def _open(setup: Setup, wanted: Collection[str], labels: Labels | None = None) -
     reading = setup.detections_as or Reading()
     records = sources.read_detections(setup.detections, reading)
     detections = build_detections(records, labels, reading)
-    doubts = check_fit(labels, detections, reading.box_layout or records.layout)
+    doubts = check_fit(labels, detections)
     return labels, detections, tuple(doubt.text for doubt in doubts)
 
 

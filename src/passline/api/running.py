@@ -5,21 +5,23 @@ from collections.abc import Mapping
 from dataclasses import asdict, replace
 from datetime import UTC, datetime
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from passline import __version__
-from passline.acceptance.baseline import Baseline, require_comparable
+from passline.acceptance.baseline import Baseline
 from passline.acceptance.evaluation import Evaluation, Provenance, evaluate
 from passline.acceptance.measures.metric import Evidence
 from passline.acceptance.results import CrossCheckFacts, Results
-from passline.api.comparing import OUTCOMES, TALLIES, Package, compare_packages, open_package, tallies_file
+from passline.acceptance.shards.inventory import excerpt, in_file_order
+from passline.acceptance.shards.jobs import job
+from passline.api.comparing import OUTCOMES, TALLIES, Package, compare_packages, tallies_file
 from passline.api.diagnosing import Diagnosed, check_may_show_images, diagnosed, images_for
-from passline.api.gathering import Given, gather
+from passline.api.gathering import Gathered, Given, gathered
 from passline.api.inputs import PathLike
-from passline.api.packages import check_destination, write_package
+from passline.api.packages import check_destination, new_package
 from passline.api.protocols import OpenProtocol, open_protocol
 from passline.base import progress
 from passline.base.errors import Refusal, refusing_os_errors
+from passline.base.files import write_durably
 from passline.formats.sources import Source
 from passline.report.manifest import RunRecord
 from passline.report.markdown import summary_markdown
@@ -45,6 +47,7 @@ def run(
     images: PathLike | None = None,
     cross_check: bool = False,
     results_only: bool = False,
+    scheduler: str | None = None,
     labels_as: Reading | None = None,
     detections_as: Reading | None = None,
 ) -> Results:
@@ -55,6 +58,7 @@ def run(
     robustness condition, by level. `log` is the holder's attempt log. `baseline` is an earlier package to compare with.
     `images` is the folder of the set's images, for crops of the worst failures; the protocol must disclose them.
     `cross_check` also runs the real toolkit. With `results_only` the package has no pages and no outcome table.
+    `scheduler` is the address of a Dask scheduler, whose workers then read and match the detections.
     """
     opened = open_protocol(protocol)
     _check_signable(opened, build, log)
@@ -65,69 +69,45 @@ def run(
         check_destination(Path(output), log, baseline)
         if not results_only:
             check_can_render()
-    earlier = None if baseline is None else open_package(Path(baseline))
     given = Given(
         test_set=test_set,
         detections=detections,
         frames=frames,
         measurements=measurements or {},
         conditions=conditions or {},
+        baseline=baseline,
+        scheduler=scheduler,
         build_yaml=build if build is None or isinstance(build, bytes) else Path(build).read_bytes(),
         build_name="build record" if isinstance(build, bytes) else str(build),
         labels_as=labels_as or Reading(),
         detections_as=detections_as or Reading(),
     )
-    evidence, provenance, inputs = gather(opened, given)
-    evidence = _with_baseline(opened, evidence, provenance, earlier)
-    image_files = None if images is None or results_only else images_for(evidence, Path(images))
-    if cross_check:
-        provenance = replace(provenance, cross_check=_cross_check(evidence))
-    evaluation = _evaluate_logged(opened, evidence, provenance, log)
-    if output is not None:
-        with progress.step("Writing the package"):
-            why = Diagnosed() if results_only else diagnosed(evidence, evaluation, image_files)
-            further = _further_files(opened, given, evaluation, earlier, why.files)
-            parts = (opened.yaml, evaluation.results, _run_record(), inputs, further)
-            write_package(Path(output), report_package(*parts, pages=not results_only, lists=why.lists))
+    with gathered(opened, given) as own:
+        image_files = None if images is None or results_only else images_for(own.evidence, Path(images))
+        provenance = replace(own.provenance, cross_check=_cross_check(own.evidence) if cross_check else None)
+        evaluation = _evaluate_logged(opened, own.evidence, provenance, log)
+        if output is not None:
+            with progress.step("Writing the package"), new_package(Path(output)) as folder:
+                why = None if results_only else diagnosed(own.evidence, evaluation.results, image_files, folder)
+                _write_package(folder, opened, given, own, evaluation, why)
     return evaluation.results
 
 
 @refusing_os_errors()
-def recompute(
-    protocol_yaml: bytes,
-    stored: Results,
-    build_yaml: bytes | None,
-    *,
-    test_set: Source | None,
-    detections: Source | None,
-    frames: Source | None = None,
-    measurements: Mapping[str, Source] | None = None,
-    conditions: Mapping[str, Mapping[str, Source]] | None = None,
-    baseline: PathLike | None = None,
-) -> Results:
+def recompute(protocol_yaml: bytes, stored: Results, given: Given) -> Results:
     """The results that these inputs give, read as the stored run declared them, with its attempt and cross-check."""
     opened = replace(open_protocol(protocol_yaml), agreement_id=stored.agreement_id)
-    if stored.baseline and baseline is None:
+    if stored.baseline and given.baseline is None:
         raise Refusal("This run was compared with a baseline. Give that package too, with --baseline.")
     for own in stored.conditions:
         is_nominal = opened.protocol.conditions[own.name].nominal == own.level
-        if own.digest and not is_nominal and own.level not in map(str, (conditions or {}).get(own.name, ())):
+        if own.digest and not is_nominal and own.level not in map(str, given.conditions.get(own.name, ())):
             raise Refusal(f"This run had more detections. Give them too, with --condition {own.name}:{own.level}=FILE.")
     declared = stored.detections.declared if stored.detections else {}
-    given = Given(
-        test_set=test_set,
-        detections=detections,
-        frames=frames,
-        measurements=measurements or {},
-        conditions=conditions or {},
-        build_yaml=build_yaml,
-        labels_as=Reading.from_declared(declared, "labels"),
-        detections_as=Reading.from_declared(declared, "detections"),
-    )
-    evidence, provenance, _ = gather(opened, given)
-    evidence = _with_baseline(opened, evidence, provenance, None if baseline is None else open_package(Path(baseline)))
-    provenance = replace(provenance, attempt=stored.attempt, cross_check=stored.cross_check)
-    return evaluate(opened.protocol, evidence, provenance).results
+    labels_as, detections_as = (Reading.from_declared(declared, side) for side in ("labels", "detections"))
+    with gathered(opened, replace(given, labels_as=labels_as, detections_as=detections_as)) as again:
+        provenance = replace(again.provenance, attempt=stored.attempt, cross_check=stored.cross_check)
+        return evaluate(opened.protocol, again.evidence, provenance).results
 
 
 def _check_signable(opened: OpenProtocol, build: object, log: object) -> None:
@@ -137,22 +117,13 @@ def _check_signable(opened: OpenProtocol, build: object, log: object) -> None:
         raise Refusal("This agreement limits the attempts, so they have to be logged. Add --log FILE.")
 
 
-def _with_baseline(
-    opened: OpenProtocol, evidence: Evidence, provenance: Provenance, earlier: Package | None
-) -> Evidence:
-    if earlier is None:
-        return evidence
-    require_comparable(earlier.run, opened.protocol, provenance.test_set_digest, "The baseline and this run")
-    return replace(evidence, baseline=earlier.run)
-
-
 def _cross_check(evidence: Evidence) -> CrossCheckFacts:
     from passline.api.cross_checking import cross_check
 
-    if evidence.bench is None:
+    if evidence.submission is None:
         raise Refusal("This protocol has no boxes, so there is no toolkit to run. Leave out --cross-check.")
-    study = evidence.bench.study
-    return CrossCheckFacts(**asdict(cross_check(study.toolkit, study.labels, evidence.bench.detections)))
+    study, every = evidence.submission.study, in_file_order(evidence.submission.take(job(excerpt, None)))
+    return CrossCheckFacts(**asdict(cross_check(study.toolkit, study.labels, every.detections)))
 
 
 def _evaluate_logged(
@@ -179,22 +150,24 @@ def _evaluate_logged(
     return evaluation
 
 
-def _further_files(
-    opened: OpenProtocol, given: Given, evaluation: Evaluation, earlier: Package | None, diagnosis: Mapping[str, bytes]
-) -> dict[str, bytes]:
+def _write_package(
+    folder: Path, opened: OpenProtocol, given: Given, own: Gathered, evaluation: Evaluation, why: Diagnosed | None
+) -> None:
+    """Without a diagnosis there are no pages either."""
+    results, has_pages, why = evaluation.results, why is not None, why or Diagnosed()
     held = {"build.yaml": given.build_yaml, "agreement.pdf": opened.agreement_pdf}
     files = {name: content for name, content in held.items() if content is not None}
-    files |= {**diagnosis, TALLIES: tallies_file(evaluation.tallies)}
+    files |= {**why.files, TALLIES: tallies_file(evaluation.tallies)}
     comparison = None
-    if earlier:
-        with TemporaryDirectory() as scratch:
-            outcomes = Path(scratch, OUTCOMES) if OUTCOMES in files else None
-            if outcomes:
-                outcomes.write_bytes(files[OUTCOMES])
-            now = Package(Baseline(opened.protocol, evaluation.results, evaluation.tallies), outcomes)
-            comparison = compare_packages(earlier, now, _OBJECTS_IN_A_COMPARISON)
+    if own.baseline:
+        outcomes = folder / OUTCOMES if OUTCOMES in why.written else None
+        now = Package(Baseline(opened.protocol, results, evaluation.tallies), outcomes)
+        comparison = compare_packages(own.baseline, now, _OBJECTS_IN_A_COMPARISON)
         files["comparison.json"] = comparison.model_dump_json(indent=1).encode() + b"\n"
-    return files | {"summary.md": summary_markdown(opened.protocol, evaluation.results, comparison).encode()}
+    files["summary.md"] = summary_markdown(opened.protocol, results, comparison).encode()
+    files = report_package(opened.yaml, results, _run_record(), own.inputs, files, why.written, has_pages, why.lists)
+    for name, content in files.items():
+        write_durably(folder / name, content)
 
 
 def _run_record() -> RunRecord:

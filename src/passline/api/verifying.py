@@ -41,6 +41,7 @@ def verify(
     measurements: "Mapping[str, Source] | None" = None,
     conditions: "Mapping[str, Mapping[str, Source]] | None" = None,
     baseline: str | Path | None = None,
+    scheduler: str | None = None,
     time_stamp_certificates: Sequence[str | Path] = (),
     allow_uncompared_pages: bool = False,
 ) -> Verification:
@@ -63,7 +64,7 @@ def verify(
         return Verification().with_problems(Fault.ALTERED, [str(error)])
     outcome = examine(document, path, outside, allow_uncompared_pages)
     if recomputing and document.results and outcome.integrity == "intact":
-        faults = _recomputation_faults(document, document.results, data)
+        faults = _recomputation_faults(document, document.results, data | {"scheduler": scheduler})
         outcome = outcome.with_problems(Fault.ALTERED, faults, recomputed="different" if faults else "same")
     return outcome
 
@@ -105,9 +106,12 @@ def _read_certificates(path: Path) -> list[Any]:
 
 
 def _recomputation_faults(report: Document, stored: Results, data: dict[str, Any]) -> list[str]:
+    from passline.api.gathering import Given
     from passline.api.running import recompute
 
-    again = recompute(report.embedded["protocol.yaml"], stored, report.embedded.get("build.yaml"), **data)
+    named = {name: source for name, source in data.items() if source is not None}
+    given = Given(**named, build_yaml=report.embedded.get("build.yaml"))
+    again = recompute(report.embedded["protocol.yaml"], stored, given)
     if again.to_json() == report.embedded["results.json"]:
         return []
     fault = f"The data that you gave do not give the report's results. They give the verdict {again.verdict}."

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 Floats: TypeAlias = NDArray[np.float64]
 Ints: TypeAlias = NDArray[np.signedinteger[Any]]
 Mask: TypeAlias = NDArray[np.bool_]
-Bits: TypeAlias = NDArray[np.uint64]
+Bits: TypeAlias = NDArray[np.unsignedinteger[Any]]
 
 NO_ROW = -1
 """In a column of row numbers: there is no such row. It is never a measured value."""

@@ -2,7 +2,10 @@
 
 import os
 import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import BinaryIO
 
 from passline.base.errors import Refusal
 
@@ -21,12 +24,18 @@ def scratch_beside(path: Path) -> Path:
     return path.with_name(f".passline-{secrets.token_hex(6)}.partial")
 
 
-def write_durably(path: Path, content: bytes, mode: int = 0o666) -> None:
-    """Create a new file and wait until it is on the disk."""
+@contextmanager
+def durable_file(path: Path, mode: int = 0o666) -> Iterator[BinaryIO]:
+    """Create a new file and, at the end, wait until it is on the disk."""
     with open(path, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
-        file.write(content)
+        yield file
         file.flush()
         os.fsync(file.fileno())
+
+
+def write_durably(path: Path, content: bytes, mode: int = 0o666) -> None:
+    with durable_file(path, mode) as file:
+        file.write(content)
 
 
 def write_whole(path: Path, content: bytes, mode: int = 0o666) -> None:

@@ -39,6 +39,9 @@ Images = Annotated[Path | None, typer.Option(metavar="DIR", help="The set's imag
 Measurements = Annotated[list[str] | None, repeated("--measurements", "NAME=TABLE", "A table that the protocol names.")]
 Conditions = Annotated[list[str] | None, repeated("--condition", "NAME:LEVEL=PATH", "Detections under a condition.")]
 Baseline = Annotated[Path | None, typer.Option(metavar="PACKAGE", help="An earlier run on the same set.")]
+Scheduler = Annotated[
+    str | None, typer.Option(metavar="ADDRESS", help="A Dask scheduler, whose workers read and match the detections.")
+]
 AgreementId = Annotated[str | None, typer.Option(metavar="ID", help="The agreement ID, from your own records.")]
 TrustFile = Annotated[
     Path | None, typer.Option(metavar="FILE", help="Your own YAML file with a line `ROLE: FINGERPRINT` for each role.")

@@ -106,6 +106,7 @@ def verify(
     measurements: options.Measurements = None,
     conditions: options.Conditions = None,
     baseline: options.Baseline = None,
+    scheduler: options.Scheduler = None,
 ) -> None:
     """Check a signed report, offline.
 
@@ -124,6 +125,7 @@ def verify(
         measurements=options.named_files(measurements, "--measurements"),
         conditions=options.files_by_level(conditions),
         baseline=baseline,
+        scheduler=scheduler,
         time_stamp_certificates=time_stamp_certificates or (),
         allow_uncompared_pages=allow_uncompared_pages,
     )

@@ -61,6 +61,12 @@ def read(files: Files, request: Request) -> Records:
         return _document(files, names[0], whole, request)
 
 
+def part_names(files: Files) -> list[str]:
+    """Only lists of results come in parts."""
+    names = files.chosen(".json")
+    return names if all(files.head(name).startswith(b"[") for name in names) else []
+
+
 def _document(files: Files, name: str, whole: Document, request: Request) -> Records:
     source, is_labels = files.where(name), request.side == "labels"
     what = "COCO labels, which are one JSON object with the lists images, annotations and categories"

@@ -51,14 +51,18 @@ class Format:
     """None where the format holds no labels."""
     read_detections: Callable[[Files, Request], Records] | None
     """None where the format holds no detections."""
+    part_names: Callable[[Files], list[str]] | None = None
+    """Where detections may come in parts that can each be read alone: those files, in order."""
 
 
-def late(module: str, function: str) -> Callable[[Files, Request], Any]:
+def late(module: str, function: str) -> Callable[..., Any]:
     """A reader that is imported when it is first used. `module` is relative to `passline.formats`."""
-    return lambda files, request: getattr(import_module(f"passline.formats.{module}"), function)(files, request)
+    return lambda *given: getattr(import_module(f"passline.formats.{module}"), function)(*given)
 
 
-def _format(name: str, module: str, recognises: Callable[[Files], bool], function: str = "read") -> Format:
+def _format(
+    name: str, module: str, recognises: Callable[[Files], bool], function: str = "read", in_parts: bool = False
+) -> Format:
     read = late(module, function)
 
     def read_labels(files: Files, request: Request) -> Labels:
@@ -66,17 +70,17 @@ def _format(name: str, module: str, recognises: Callable[[Files], bool], functio
 
         return assemble_labels(read(files, request), request, files)
 
-    return Format(name, recognises, read_labels, read)
+    return Format(name, recognises, read_labels, read, late(module, "part_names") if in_parts else None)
 
 
 _FLAT = (
     Format("yolo", marks.is_yolo, late("yolo", "read_labels"), late("yolo", "read_detections")),
-    _format("open-images", "table", marks.is_open_images, "read_open_images"),
-    _format("table", "table", marks.is_table),
+    _format("open-images", "table", marks.is_open_images, "read_open_images", in_parts=True),
+    _format("table", "table", marks.is_table, in_parts=True),
     _format("labelme", "labelme", marks.is_labelme),
     Format("roboflow", marks.is_roboflow, None, late("roboflow", "read")),
     _format("scalabel", "scalabel", marks.is_scalabel),
-    _format("coco", "coco", marks.is_coco),
+    _format("coco", "coco", marks.is_coco, in_parts=True),
     Format("voc", marks.is_voc, late("voc", "read_labels"), late("voc", "read")),
     _format("cvat", "cvat", lambda files: marks.xml_root(files) == b"annotations"),
     Format("voc-results", marks.is_voc_results, None, late("text", "read_voc_results")),

@@ -90,12 +90,12 @@ def add_frame_table(labels: Labels, source: Source) -> Labels:
     return replace(labels, frames=join_frame_table(labels.frames, read_table(source)))
 
 
-def digest_of(source: Source) -> tuple[str, int]:
+def digest_of(source: Source, known: Mapping[Path, str] | None = None) -> tuple[str, int]:
     """The SHA-256 and the size of an input, the same on any machine.
 
     For a file or an archive it is that of its bytes. For a folder or a glob it is that of the lines that `sha256sum`
     prints for its files, sorted by name; images, which only give their size, count by name alone. Data in memory has
-    a fixed encoding.
+    a fixed encoding. `known` has the digests of files that need not be read again, by absolute path.
     """
     path, _ = without_worksheet(path_of(source))
     if path and path.is_file():
@@ -110,14 +110,22 @@ def digest_of(source: Source) -> tuple[str, int]:
     files, index, size = open_files(path), [], 0
     for name in files.names:
         own = hashlib.sha256()
+        if known and files.folder and (file := (files.folder / name).absolute()) in known:
+            index.append(_line(known[file].removeprefix("sha256:"), name))
+            size += file.stat().st_size
+            continue
         if not is_image_name(name):
             with files.open(name) as stream:
                 while block := stream.read(1 << 16):
                     own.update(block)
                     size += len(block)
-        index.append(f"{own.hexdigest()}  {unicodedata.normalize('NFC', name)}\n")
+        index.append(_line(own.hexdigest(), name))
     index.sort(key=lambda line: line[64:])
     return digests.of_bytes("".join(index).encode(errors="surrogateescape")), size
+
+
+def _line(digest: str, name: str) -> str:
+    return f"{digest}  {unicodedata.normalize('NFC', name)}\n"
 
 
 def _held(source: Source, name: str) -> "Held | None":

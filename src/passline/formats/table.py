@@ -1,7 +1,7 @@
 """Plain tables with a row for each box, in one file or in shards. Text files and data in memory end here too."""
 
 import re
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Mapping, Set
 from dataclasses import replace
 from functools import partial
 from typing import Literal
@@ -27,7 +27,7 @@ from passline.formats.roles import (
 )
 from passline.formats.sheets import stacked
 from passline.formats.splits import refuse_mixed_splits
-from passline.formats.table_files import read_table_file
+from passline.formats.table_files import JSON_ENDINGS, read_table_file
 from passline.tables.columns import Arrow, attributes_from, column_from, flat
 from passline.tables.joining import rows_in, typed_ids
 from passline.tables.records import Layout, Listing, Locate, Records, Units, first_where, numbers_in
@@ -81,7 +81,8 @@ def from_headings(columns: Mapping[str, Arrow], locate: Locate, source: str, req
     records = from_roles(named, box, "pixels" if is_coco else None, locate, source, request)
     # COCO's own field names say that the numbers are the test set's ids.
     stated: Mapping[Literal["frame", "class"], str] = {"frame": "image_id", "class": "category_id"}
-    return replace(records, open_bases=frozenset(role for role, name in stated.items() if roles.get(role) != (name,)))
+    open_bases = frozenset(role for role, name in stated.items() if roles.get(role) != (name,))
+    return replace(records, open_bases=open_bases, headings=frozenset(columns))
 
 
 def from_order(
@@ -107,7 +108,7 @@ def from_roles(
         named["frame"] = typed_ids(named["frame"])
         if (row := first_where(_blank(named["frame"]))) is not None:
             raise Refusal(f"{locate(row)}: the frame is missing. Give every row one.")
-        listing = _listing(named, locate, request)
+        listing = listing_of(named, locate, request)
     geometry = [*(box[0] if box else ()), *(CUBOID if is_spatial else ())]
     named, locate = _without_empty_rows(named, geometry, locate)
     size, layout = len(named["frame"]), request.reading.box_layout or (box[1] if box else "xywh")
@@ -139,19 +140,29 @@ def _is_needed(request: Request, heading: str) -> bool:
     return "box" in heading or heading.startswith("frame.") or bool(_ABOUT_FRAMES.fullmatch(heading))
 
 
-def _shards(files: Files, is_needed: Callable[[str], bool] = lambda heading: True) -> tuple[dict[str, Arrow], Locate]:
+def part_names(files: Files) -> list[str]:
     names = files.ending(*TABLE_ENDINGS) or files.chosen(*TABLE_ENDINGS, ".json", ".txt")
     refuse_mixed_splits(names, files.source)
-    sheets = [read_table_file(files, name, is_needed=is_needed) for name in names]
+    return names
+
+
+def refuse_other_columns(headings: Mapping[str, Set[str]]) -> None:
+    """By file. Only JSON records may differ in their fields."""
+    first = next(iter(headings), "")
+    for source, own in headings.items():
+        if not source.lower().endswith(JSON_ENDINGS) and (odd := own ^ headings[first]):
+            raise Refusal(
+                f"{source}: its columns differ from those of {first} ({some_of(sorted(odd))}). "
+                "Name only the shards of one table, with a pattern such as 'part-*.csv'."
+            )
+
+
+def _shards(files: Files, is_needed: Callable[[str], bool] = lambda heading: True) -> tuple[dict[str, Arrow], Locate]:
+    sheets = [read_table_file(files, name, is_needed=is_needed) for name in part_names(files)]
     if len(sheets) == 1:
         return sheets[0].columns, sheets[0].locate
     filled = [sheet for sheet in sheets if sheet.lines.size]
-    for sheet in filled[1:]:
-        if sheet.noun != "record" and (odd := sheet.columns.keys() ^ filled[0].columns.keys()):
-            raise Refusal(
-                f"{sheet.source}: its columns differ from those of {filled[0].source} ({some_of(sorted(odd))}). "
-                "Name only the shards of one table, with a pattern such as 'part-*.csv'."
-            )
+    refuse_other_columns({sheet.source: sheet.columns.keys() for sheet in filled})
     starts = np.cumsum([0, *(sheet.lines.size for sheet in filled)])
 
     def locate(row: int) -> str:
@@ -192,7 +203,7 @@ def _blank(values: Arrow) -> Mask:
     return np.asarray(values.is_null()) if values.null_count else np.zeros(len(values), bool)
 
 
-def _listing(named: dict[str, Arrow], locate: Locate, request: Request) -> Listing:
+def listing_of(named: dict[str, Arrow], locate: Locate, request: Request) -> Listing:
     """The frames that have a row. Takes the `frame.X` columns out of `named`."""
     firsts = _first_rows(named["frame"])
     ids, attributes = named["frame"].take(firsts), {}

@@ -21,6 +21,7 @@ from passline.formats.json_records import Box, Shape, read_records
 from passline.formats.sheets import Sheet, by_heading, read_sheet, sheet_of_rows
 from passline.tables.columns import Arrow, flat, fold
 
+JSON_ENDINGS = (".json", ".jsonl", ".ndjson")
 MOST_CELLS = 50_000_000
 MOST_WORKBOOK_BYTES = 1 << 30
 MOST_PARQUET_CELLS = 2_000_000_000
@@ -51,7 +52,7 @@ def read_table_file(
         return sheet_of_rows(_worksheet(content, source, worksheet), source, as_typed=as_typed)
     if content.startswith(b"PAR1") or name.lower().endswith((".parquet", ".pq")):
         return _parquet(content, source, is_needed)
-    if name.lower().endswith((".json", ".jsonl", ".ndjson")):
+    if name.lower().endswith(JSON_ENDINGS):
         return _records(content.strip(), source)
     return read_sheet(content, source, as_typed=as_typed)
 

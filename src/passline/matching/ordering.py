@@ -30,6 +30,14 @@ def falling_order(scores: Floats) -> Ints:
     return order if is_done else order[np.argsort(-scores[order], kind="stable")]
 
 
+def ranked_order(scores: Floats, ties: Ints | None) -> Ints:
+    """As `falling_order`, with equal scores by rising `ties` first."""
+    if ties is None or (ties[:-1] <= ties[1:]).all():
+        return falling_order(scores)
+    by_tie = np.argsort(ties, kind="stable").astype(np.int32)
+    return gather(by_tie, falling_order(gather(scores, by_tie)))
+
+
 def falling_in_groups(rows: Ints, starts: Ints, scores: Floats) -> Ints:
     """`rows`, which come in groups, with each group in falling order. Most files already have them so."""
     rows = rows.astype(np.int32)

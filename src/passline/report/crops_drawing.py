@@ -31,12 +31,8 @@ class _Shape:
 
 
 def has_image_box(case: Case) -> bool:
-    bench = case.cell.question.bench
-    own = (
-        bench.study.labels.objects.box[case.label]
-        if case.failure.kind == "miss"
-        else bench.detections.box[case.detection]
-    )
+    objects = case.cell.question.study.labels.objects
+    own = objects.box[case.label] if case.failure.kind == "miss" else case.found.box[case.detection]
     return not np.isnan(own).any()
 
 
@@ -71,8 +67,7 @@ def crop(case: Case, image: Image.Image, labelled_size: tuple[float, float], nam
 
 def _shapes(case: Case, rule: str) -> Iterator[_Shape]:
     """The failure's own, and then the frame's other labels and counting detections."""
-    bench = case.cell.question.bench
-    objects, found = bench.study.labels.objects, bench.detections
+    objects, found = case.cell.question.study.labels.objects, case.found
     labels = np.flatnonzero((objects.frame == case.frame) & ~objects.crowd)
     detections = np.flatnonzero(found.frame == case.frame)
     detections = detections[found.score[detections] >= case.cell.question.cutoff]

@@ -2,15 +2,16 @@
 
 import base64
 import hashlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from decimal import ROUND_FLOOR, Decimal
 from typing import TypeAlias
 
 from passline.acceptance.diagnosis.causes import CAUSE_WORDS, OF_FALSE_POSITIVES, OF_MISSES
 from passline.acceptance.diagnosis.cells import CellFailures
+from passline.acceptance.diagnosis.failed import MOST_LISTED
 from passline.acceptance.diagnosis.records import CellCauses, Failure, PointDiagnosis
-from passline.acceptance.diagnosis.worst import Kind, kinds_that_count, worst_in
+from passline.acceptance.diagnosis.worst import Case, Kind, Pick, kinds_that_count, worst_in
 from passline.acceptance.results import Cell, ClauseResult, Results
 from passline.base.bundled import bundled
 from passline.report import outline
@@ -23,7 +24,7 @@ CAUSES = {
     "false positive": [CAUSE_WORDS[cause] for cause in OF_FALSE_POSITIVES],
 }
 MOST_CLASSES_ACROSS = 9
-_MOST_ROWS = {True: (50, 6_000), False: (500, 18_000)}
+_MOST_ROWS = {True: (50, 6_000), False: (MOST_LISTED, 18_000)}
 """By whether the cell passed: of one kind in one cell, and in all such cells."""
 
 
@@ -54,26 +55,39 @@ def cell_ids(results: Results) -> dict[CellKey, int]:
     return {own: number for number, own in enumerate(cells, 1)}
 
 
-def list_failures(cells: Sequence[CellFailures]) -> dict[CellKey, Listed]:
-    lists, passed = {}, sum(own.cell.verdict == "PASS" for own in cells)
-    for own in cells:
-        has_passed, question = own.cell.verdict == "PASS", own.question
+def pick_failures(cells: Sequence[CellFailures]) -> list[list[Pick]]:
+    """For each cell, those that there is room for."""
+    passed = sum(own.cell.verdict == "PASS" for own in cells)
+
+    def picks(own: CellFailures) -> list[Pick]:
+        has_passed = own.cell.verdict == "PASS"
         in_one, in_all = _MOST_ROWS[has_passed]
         most = min(in_one, in_all // (2 * (passed if has_passed else len(cells) - passed)))
-        sizes: dict[Kind, int] = {
-            "miss": own.misses.rows.size,
-            "false positive": own.false.rows.size if own.false else 0,
-        }
-        totals = {kind: sizes[kind] for kind in (*kinds_that_count(own.clause.metric), *sizes) if sizes[kind]}
-        if totals:
-            lists[key(own.clause.id, own.cell.where)] = Listed(
-                failures=[case.failure for kind in totals for case in worst_in(own, kind, most)],
-                totals=totals,
-                is_in_the_csv=bool(own.clause.at)
-                and question.threshold is None
-                and question.bench is question.evidence.bench,
-            )
-    return lists
+        return [pick for kind in _totals(own) for pick in worst_in(own, kind, most)]
+
+    return list(map(picks, cells))
+
+
+def list_failures(cells: Sequence[CellFailures], cases: Iterable[Sequence[Case]]) -> dict[CellKey, Listed]:
+    return {
+        key(own.clause.id, own.cell.where): Listed(
+            failures=[case.failure for case in listed],
+            totals=_totals(own),
+            is_in_the_csv=bool(own.clause.at)
+            and own.question.threshold is None
+            and own.question.submission is own.question.evidence.submission,
+        )
+        for own, listed in zip(cells, cases, strict=True)
+        if _totals(own)
+    }
+
+
+def _totals(own: CellFailures) -> dict[Kind, int]:
+    sizes: dict[Kind, int] = {
+        "miss": own.misses.rows.size,
+        "false positive": int(own.false.by_cause.sum()) if own.false else 0,
+    }
+    return {kind: sizes[kind] for kind in (*kinds_that_count(own.clause.metric), *sizes) if sizes[kind]}
 
 
 def explained(results: Results, most: int | None) -> list[tuple[ClauseResult, list[tuple[Cell, CellCauses]], int]]:

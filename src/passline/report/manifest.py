@@ -58,5 +58,6 @@ class RunRecord(Stored):
     platform: str
 
 
-def facts_of(files: Mapping[str, bytes]) -> dict[str, FileFacts]:
-    return {name: FileFacts(digest=digests.of_bytes(files[name]), size=len(files[name])) for name in sorted(files)}
+def facts_of(files: Mapping[str, bytes], known: Mapping[str, FileFacts] | None = None) -> dict[str, FileFacts]:
+    facts = {name: FileFacts(digest=digests.of_bytes(own), size=len(own)) for name, own in files.items()}
+    return dict(sorted({**facts, **(known or {})}.items()))

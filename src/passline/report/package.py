@@ -13,7 +13,7 @@ from passline.base.errors import Refusal
 from passline.report.crops import GALLERY, Gallery, crop_addresses, is_of_gallery
 from passline.report.exports import clauses_csv, junit_xml
 from passline.report.failures import CellKey, Exhibits, Listed
-from passline.report.manifest import TEMPLATE_VERSION, Input, Manifest, RunRecord, facts_of
+from passline.report.manifest import TEMPLATE_VERSION, FileFacts, Input, Manifest, RunRecord, facts_of
 from passline.report.pdf import Pages, SignatureBox, check_can_render, print_pages
 
 __all__ = [
@@ -61,10 +61,14 @@ def report_package(
     run: RunRecord,
     inputs: Sequence[Input],
     further: Mapping[str, bytes],
+    written: Mapping[str, FileFacts] | None = None,
     pages: bool = True,
     lists: Mapping[CellKey, Listed] | None = None,
 ) -> dict[str, bytes]:
-    """Every file of the package folder, by name. Without `pages` there is no `report.html` or `report.pdf`."""
+    """The files of the package folder, by name, but for those that are `written` there already.
+
+    Without `pages` there is no `report.html` or `report.pdf`.
+    """
     protocol = read_protocol(protocol_yaml, "protocol.yaml")
     files = {
         "results.json": results.to_json(),
@@ -82,14 +86,14 @@ def report_package(
         agreement_id=results.agreement_id,
         test_set_digest=results.test_set.digest if results.test_set else None,
         inputs=tuple(inputs),
-        files=facts_of(files),
+        files=facts_of(files, written),
     )
     if not pages:
         return files | {"manifest.json": manifest.to_json()}
     from passline.report.markup import report_html
 
     files["report.html"] = report_html(protocol, results, run, manifest, False, _exhibits(files, lists or {})).encode()
-    files["manifest.json"] = manifest.model_copy(update={"files": facts_of(files)}).to_json()
+    files["manifest.json"] = manifest.model_copy(update={"files": facts_of(files, written)}).to_json()
     embedded = {name: content for name, content in files.items() if is_embedded_in_report(name)}
     return files | {"report.pdf": render_pages(embedded).pdf}
 

@@ -2,12 +2,13 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from passline.base.arrays import NO_ROW, Ints
+from passline.base.arrays import NO_ROW, Floats, Ints
 from passline.base.errors import Refusal, counted, some_of
 from passline.tables.columns import Arrow, Attributes, fold_all, take_all
 from passline.tables.cuboids import vehicle_cuboids
@@ -15,7 +16,7 @@ from passline.tables.joining import as_ids, find_frames, known_rows, stem
 from passline.tables.model import Detections, Frames, Labels, Objects
 from passline.tables.numbering import Numbering, detection_classes, label_classes
 from passline.tables.placing import place_detections
-from passline.tables.records import Locate, Reading, Records, check_crowding, first_where, pixel_boxes
+from passline.tables.records import Layout, Locate, Reading, Records, check_crowding, first_where, pixel_boxes
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -23,6 +24,7 @@ class ReadDetections(Detections):
     """Detections that know how their file was read, so that another reading can be tried and named."""
 
     reading: Reading
+    layout: Layout
     numbering: Numbering | None
     """None where the file names its classes."""
     first_frame_id: int | None
@@ -99,8 +101,38 @@ def as_declared(records: Records, reading: Reading) -> Records:
     return replace(records, layout=reading.box_layout or records.layout, units=reading.box_units or records.units)
 
 
-def build_detections(records: Records, labels: Labels, reading: Reading) -> Detections:
+def build_detections(records: Records, labels: Labels, reading: Reading) -> ReadDetections:
     records = as_declared(records, reading)
+    scores_of(records)
+    frame, first_frame_id = place_detections(records, labels.frames, reading)
+    # A program that knows the images only by name has not seen the labels' class ids either.
+    is_open = "class" in records.open_bases or first_frame_id is None or records.file_name is not None
+    category, classes, numbering = detection_classes(records, labels, reading, is_open)
+    return ReadDetections(
+        **detection_columns(records, labels.frames, frame, category),
+        classes=classes,
+        source=records.source,
+        reading=reading,
+        layout=records.layout,
+        numbering=numbering,
+        first_frame_id=first_frame_id,
+    )
+
+
+def detection_columns(records: Records, frames: Frames, frame: Ints, category: Ints) -> dict[str, Any]:
+    """The checked columns of `Detections`, for records whose frame rows and class places are known."""
+    check_crowding(records, frames, frame)
+    return {
+        "frame": frame,
+        "category": category.astype(np.int32, copy=False),
+        "box": pixel_boxes(records, frames, frame, "detections"),
+        "cuboid": vehicle_cuboids(records, frames, frame),
+        "score": records.score,
+        "attributes": records.attributes,
+    }
+
+
+def scores_of(records: Records) -> Floats:
     if records.score is None:
         raise Refusal(f"{records.source}: these boxes have no scores. Give the detector's output here, not labels.")
     if (row := first_where(~np.isfinite(records.score))) is not None:
@@ -108,24 +140,7 @@ def build_detections(records: Records, labels: Labels, reading: Reading) -> Dete
             f"{records.locate(row)}: the score is {records.score[row]}, not a finite number. "
             "Correct the program that wrote it."
         )
-    frame, first_frame_id = place_detections(records, labels.frames, reading)
-    check_crowding(records, labels.frames, frame)
-    # A program that knows the images only by name has not seen the labels' class ids either.
-    is_open = "class" in records.open_bases or first_frame_id is None or records.file_name is not None
-    category, classes, numbering = detection_classes(records, labels, reading, is_open)
-    return ReadDetections(
-        frame=frame,
-        category=category.astype(np.int32, copy=False),
-        box=pixel_boxes(records, labels.frames, frame, "detections"),
-        cuboid=vehicle_cuboids(records, labels.frames, frame),
-        score=records.score,
-        attributes=records.attributes,
-        classes=classes,
-        source=records.source,
-        reading=reading,
-        numbering=numbering,
-        first_frame_id=first_frame_id,
-    )
+    return records.score
 
 
 def with_attributes(frames: Frames, references: Arrow, added: Attributes, source: str, locate: Locate) -> Frames:

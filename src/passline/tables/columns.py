@@ -141,6 +141,14 @@ def flat(values: Arrow) -> Arrow:
     return values.dictionary_decode() if pa.types.is_dictionary(values.type) else values
 
 
+def first_appearances(values: Arrow) -> tuple[Ints, Ints]:
+    """A number for each row, shared by equal values and counting up as new ones appear; and the row where each does."""
+    codes = (
+        values.dictionary_encode(null_encoding="encode").indices.to_numpy() if len(values) else np.empty(0, np.int32)
+    )
+    return codes, np.flatnonzero(np.diff(np.maximum.accumulate(codes), prepend=np.int32(-1)))
+
+
 def _encoded(texts: Arrow) -> tuple[Ints, Arrow]:
     """File names usually come in rising order, which shows without hashing that they all differ."""
     if not texts.null_count and all(pc.all(pc.less(some[:-1], some[1:])).as_py() for some in (texts[:100], texts)):

@@ -133,6 +133,8 @@ class Records:
     """Those that the file itself declares: by id, or only their names."""
     first_class_id: int | None = None
     """Where the format fixes it."""
+    headings: frozenset[str] | None = None
+    """Of a table."""
     open_bases: frozenset[Literal["frame", "class"]] = frozenset()
     """The numbers of which the format does not say whether they count from 0 or from 1."""
 

@@ -10,7 +10,7 @@ from passline.base.compiled import in_threads
 from passline.geometry.measure import Measure
 from passline.matching.candidates import Contest
 from passline.matching.greedy import Greedy
-from passline.matching.ordering import falling_order, gather, group_rows
+from passline.matching.ordering import gather, group_rows, ranked_order
 from passline.metrics.curves import Curve
 from passline.metrics.integration import Integration
 from passline.tables.model import Detections, Labels, Objects
@@ -110,9 +110,9 @@ class Toolkit:
 
         def rank(category: int) -> Ints:
             own = positions[starts[category] : starts[category + 1]]
-            if self.ties_by_file_order:
-                own[:] = gather(own, np.argsort(gather(rows, own), kind="stable"))
-            own[:] = gather(own, falling_order(gather(contest.score, gather(rows, own))))
+            in_file = gather(rows, own)
+            order = ranked_order(gather(contest.score, in_file), in_file if self.ties_by_file_order else None)
+            own[:] = gather(own, order)
             return own
 
         return in_threads(rank, range(contest.classes))

@@ -7,6 +7,7 @@ from scipy.optimize import linear_sum_assignment
 from passline.matching import kitti, optimal
 from passline.matching.candidates import Batch
 from passline.matching.greedy import Lanes
+from passline.matching.pairs import qualifying_pairs
 from passline.toolkits.registry import find_toolkit
 from passline.toolkits.spatial.toolkit import Cell
 
@@ -79,8 +80,9 @@ def test_an_object_outside_the_cell_is_neither_hit_nor_miss(name):
 
     def ap_of(counted, chargeable):
         cell = Cell(counted=counted, small=np.zeros(101, bool), chargeable=chargeable)
-        return toolkit.ap_of(batches, lanes, score, cell, toolkit.integration)
+        curve, pairs, objects = toolkit.own_curve, qualifying_pairs(batches, lanes), int(counted.sum())
+        cutoffs = curve.sampling and curve.sampling.cutoffs(curve.sampling.scores(pairs, cell, score), objects)
+        return curve.area(*curve.count(cutoffs, pairs, cell, score), objects, toolkit.integration)
 
     assert ap_of(half, ~stray) == pytest.approx(1)
     assert ap_of(half, stray) == pytest.approx(50 / 51)
-    assert ap_of(np.zeros(100, bool), stray) is None

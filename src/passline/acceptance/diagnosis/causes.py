@@ -39,12 +39,10 @@ class Failures:
     beside: Ints
     """The row on the other side that shows the cause, or NO_ROW."""
 
-    def only(self, places: Ints) -> "Failures":
-        return Failures(self.rows[places], self.cause[places], self.beside[places])
-
     def among(self, rows: Ints) -> "Failures":
         """`rows` are some of its own."""
-        return self.only(np.searchsorted(self.rows, rows))
+        places = np.searchsorted(self.rows, rows)
+        return Failures(rows, self.cause[places], self.beside[places])
 
 
 @dataclass(frozen=True)
@@ -55,7 +53,11 @@ class Causes:
     """Each missed label with each false positive of another class that would have matched it."""
 
 
-def find_causes(bench: Bench, cutoff: float, threshold: float | None) -> Causes:
+def causes_in(bench: Bench, cutoff: float, threshold: float | None = None) -> Causes:
+    return bench.remembered(_find_causes, cutoff, threshold)
+
+
+def _find_causes(bench: Bench, cutoff: float, threshold: float | None) -> Causes:
     outcomes, scope, gauge = bench.outcomes(cutoff, threshold), bench.study.scope, Gauge(bench, threshold)
     missed, false = np.flatnonzero(scope.counts & (outcomes.found_by == NO_ROW)), outcomes.rows(Status.FALSE)
     unmatched = np.concatenate([false, outcomes.rows(Status.EXCLUDED)])
@@ -106,18 +108,10 @@ def _first_cause(rows: Ints, signs: Mapping[Cause, tuple[Ints, Ints, Floats]], o
     return Failures(rows, cause, beside)
 
 
-class Examiner:
-    """Remembers the causes for each bench, cutoff and threshold."""
-
-    def __init__(self) -> None:
-        self._known: dict[tuple[Bench, float, float | None], Causes] = {}
-
-    def causes(self, bench: Bench, cutoff: float, threshold: float | None = None) -> Causes:
-        if (bench, cutoff, threshold) not in self._known:
-            self._known[bench, cutoff, threshold] = find_causes(bench, cutoff, threshold)
-        return self._known[bench, cutoff, threshold]
+def by_cause(cause: Ints) -> Ints:
+    """(1, causes), so that a shard's is one row."""
+    return np.bincount(cause, minlength=len(Cause))[np.newaxis]
 
 
-def tally(cause: Ints, possible: tuple[Cause, ...]) -> dict[str, int]:
-    counts = np.bincount(cause, minlength=len(Cause)).tolist()
-    return {CAUSE_WORDS[own]: counts[own] for own in possible}
+def in_words(counts: Ints, possible: tuple[Cause, ...]) -> dict[str, int]:
+    return {CAUSE_WORDS[own]: int(counts[:, own].sum()) for own in possible}

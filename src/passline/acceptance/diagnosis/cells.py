@@ -2,17 +2,20 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 
 import numpy as np
 
 from passline.acceptance.bench import ANY_SCORE
 from passline.acceptance.clauses import question_of
-from passline.acceptance.diagnosis.causes import OF_FALSE_POSITIVES, OF_MISSES, Cause, Examiner, Failures, tally
+from passline.acceptance.diagnosis.causes import OF_FALSE_POSITIVES, OF_MISSES, Cause, by_cause, in_words
+from passline.acceptance.diagnosis.failed import Failed, FalseInCell, false_in_cell, misses
 from passline.acceptance.diagnosis.records import CellCauses
 from passline.acceptance.measures.metric import Evidence, Question, group_noun
 from passline.acceptance.measures.tracks import late_tracks
 from passline.acceptance.results import Cell, ClauseResult, Results
-from passline.base.arrays import NO_ROW, Ints
+from passline.acceptance.shards.jobs import Job, job
+from passline.base.arrays import Ints
 from passline.protocol.schema import Protocol
 
 
@@ -21,9 +24,9 @@ class CellFailures:
     clause: ClauseResult
     cell: Cell
     question: Question
-    misses: Failures
+    misses: Failed
     """Where recall is counted by groups, only the labels of the groups that were not found."""
-    false: Failures | None
+    false: FalseInCell | None
     """None where detections lack an attribute of the cell."""
 
     def causes(self) -> CellCauses:
@@ -39,15 +42,39 @@ class CellFailures:
             clause=self.clause.id,
             where=self.cell.where,
             missed=group_noun(per, "object"),
-            misses=tally(cause, OF_MISSES),
-            false_positives=tally(self.false.cause, OF_FALSE_POSITIVES) if self.false else None,
+            misses=in_words(by_cause(cause), OF_MISSES),
+            false_positives=in_words(self.false.by_cause, OF_FALSE_POSITIVES) if self.false else None,
         )
 
 
+def foresee_failures(question: Question) -> None:
+    question.submission.expect(question.hits_job(), _misses_job(question), job(false_in_cell, question.selection))
+
+
 def cell_failures(
-    protocol: Protocol, evidence: Evidence, results: Results, examiner: Examiner, verdicts: Sequence[str]
+    protocol: Protocol, evidence: Evidence, results: Results, verdicts: Sequence[str]
 ) -> Iterator[CellFailures]:
     """For each cell on boxes that has one of the verdicts, a threshold and detections."""
+    cells = list(_cells(protocol, evidence, results, verdicts))
+    for _, _, question in cells:
+        foresee_failures(question)
+    every_miss = cache(lambda submission, own: submission.ask(own).in_order())
+    for result, cell, question in cells:
+        missed = every_miss(question.submission, _misses_job(question))
+        missed = missed.only(np.searchsorted(missed.rows, _missed(question).astype(missed.rows.dtype)))
+        false = (
+            None if question.lacking_attribute() else question.submission.ask(job(false_in_cell, question.selection))
+        )
+        yield CellFailures(result, cell, question, missed, false)
+
+
+def _misses_job(question: Question) -> Job[Failed]:
+    return job(misses, question.cutoff, question.threshold)
+
+
+def _cells(
+    protocol: Protocol, evidence: Evidence, results: Results, verdicts: Sequence[str]
+) -> Iterator[tuple[ClauseResult, Cell, Question]]:
     scores = {point.name: point.score for point in results.operating_points}
     for result in results.clauses:
         clause = protocol.clauses[result.id]
@@ -57,10 +84,7 @@ def cell_failures(
         for cell in result.cells:
             levels = (level for level in cell.where.items() if level[0] in protocol.conditions)
             if cell.verdict in verdicts and all(level in evidence.conditions for level in levels):
-                question = replace(whole, where=cell.where)
-                causes = examiner.causes(question.bench, cutoff, question.threshold)
-                false = None if question.lacking_attribute() else causes.false.among(question.false_positives()[0].rows)
-                yield CellFailures(result, cell, question, causes.misses.among(_missed(question)), false)
+                yield result, cell, replace(whole, where=cell.where)
 
 
 def _counted_by(question: Question) -> str | None:
@@ -69,7 +93,7 @@ def _counted_by(question: Question) -> str | None:
 
 def _missed(question: Question) -> Ints:
     objects, per = question.objects(), _counted_by(question)
-    is_missed = question.outcomes.found_by[objects.rows] == NO_ROW
+    is_missed = ~question.is_found(objects)
     if per:
         groups = question.study.groups(per, objects)
         is_missed &= ~np.isin(groups, np.setdiff1d(groups[~is_missed], late_tracks(question)))

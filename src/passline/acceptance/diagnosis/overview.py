@@ -1,14 +1,20 @@
 """The diagnosis of a run: causes by cell and, for each operating point, the confusion matrix and the worst clips."""
 
+from collections.abc import Mapping
+from dataclasses import dataclass
+
 import numpy as np
 
 from passline.acceptance.bench import Bench
-from passline.acceptance.diagnosis.causes import OF_FALSE_POSITIVES, OF_MISSES, Causes, Examiner, tally
+from passline.acceptance.diagnosis.causes import OF_FALSE_POSITIVES, OF_MISSES, by_cause, causes_in, in_words
 from passline.acceptance.diagnosis.cells import cell_failures
+from passline.acceptance.diagnosis.failed import misses
 from passline.acceptance.diagnosis.nearness import Pairs, one_to_one
 from passline.acceptance.diagnosis.records import Clip, Confusion, Diagnosis, PointDiagnosis
 from passline.acceptance.measures.metric import Evidence
 from passline.acceptance.results import Results
+from passline.acceptance.shards.jobs import job
+from passline.acceptance.shards.submission import Submission
 from passline.acceptance.study import Study
 from passline.base.arrays import Floats, Ints
 from passline.protocol.schema import Protocol
@@ -17,16 +23,17 @@ from passline.tables.model import Boxes
 MOST_CLIPS = 10
 
 
-def diagnose(bench: Bench, evidence: Evidence, results: Results, examiner: Examiner) -> Diagnosis:
-    protocol = bench.study.protocol
-    unmet = cell_failures(protocol, evidence, results, examiner, ("FAIL", "INCONCLUSIVE"))
+def foresee_diagnosis(submission: Submission, scores: Mapping[str, float]) -> None:
+    for score in scores.values():
+        submission.expect(job(misses, score, None), job(_mistakes, score))
+
+
+def diagnose(submission: Submission, evidence: Evidence, results: Results, scores: Mapping[str, float]) -> Diagnosis:
+    """`scores` are the operating points that have one."""
+    unmet = cell_failures(submission.study.protocol, evidence, results, ("FAIL", "INCONCLUSIVE"))
     return Diagnosis(
-        clip=clip_attribute(bench.study),
-        points=tuple(
-            _at_point(bench, point.name, examiner.causes(bench, point.score))
-            for point in results.operating_points
-            if point.score is not None
-        ),
+        clip=clip_attribute(submission.study),
+        points=tuple(_at_point(submission, name, score) for name, score in scores.items()),
         cells=tuple(own.causes() for own in unmet),
     )
 
@@ -42,33 +49,43 @@ def _clip_names(protocol: Protocol) -> tuple[str | None, ...]:
     return video.sequence if video else None, tracks.within if tracks else None, protocol.decision.independent_unit
 
 
-def _at_point(bench: Bench, name: str, causes: Causes) -> PointDiagnosis:
-    clips, with_misses = _worst_clips(bench.study, causes.misses.rows)
+@dataclass(frozen=True)
+class _Mistakes:
+    """Each has a row for each shard."""
+
+    false_by_cause: Ints
+    matrix: Ints
+    """Labelled class by detected class; the last of each is none."""
+
+
+def _at_point(submission: Submission, name: str, score: float) -> PointDiagnosis:
+    missed, mistakes = submission.ask(job(misses, score, None)), submission.ask(job(_mistakes, score))
+    clips, with_misses = _worst_clips(submission.study, missed.rows)
+    names, matrix = [*submission.study.class_names, None], mistakes.matrix.sum(axis=0)
     return PointDiagnosis(
         point=name,
-        misses=tally(causes.misses.cause, OF_MISSES),
-        false_positives=tally(causes.false.cause, OF_FALSE_POSITIVES),
-        confusion=_confusion(bench, causes),
+        misses=in_words(by_cause(missed.cause), OF_MISSES),
+        false_positives=in_words(mistakes.false_by_cause, OF_FALSE_POSITIVES),
+        confusion=tuple(
+            Confusion(labelled=names[row], detected=names[column], count=int(matrix[row, column]))
+            for row, column in np.argwhere(matrix).tolist()
+        ),
         clips=clips,
         clips_with_misses=with_misses,
     )
 
 
-def _confusion(bench: Bench, causes: Causes) -> tuple[Confusion, ...]:
+def _mistakes(bench: Bench, score: float) -> _Mistakes:
     """Matches come first, so the diagonal is the clauses' `tp`. Only what they leave over is paired across classes."""
-    study, size = bench.study, len(bench.study.class_names)
+    study, size, causes = bench.study, len(bench.study.class_names), causes_in(bench, score)
     pairs = one_to_one(_closest_first(bench, causes.confused))
     matrix = np.zeros((size + 1, size + 1), np.int64)
     np.add.at(matrix, (study.scope.object_class[pairs.label], bench.detection_class[pairs.detection]), 1)
-    misses = np.bincount(study.scope.object_class[causes.misses.rows], minlength=size)
+    missed = np.bincount(study.scope.object_class[causes.misses.rows], minlength=size)
     false = np.bincount(bench.detection_class[causes.false.rows], minlength=size)
-    matrix[:size, size], matrix[size, :size] = misses - matrix.sum(axis=1)[:size], false - matrix.sum(axis=0)[:size]
-    matrix[range(size), range(size)] = study.object_totals - misses
-    names = [*study.class_names, None]
-    return tuple(
-        Confusion(labelled=names[row], detected=names[column], count=int(matrix[row, column]))
-        for row, column in np.argwhere(matrix).tolist()
-    )
+    matrix[:size, size], matrix[size, :size] = missed - matrix.sum(axis=1)[:size], false - matrix.sum(axis=0)[:size]
+    matrix[range(size), range(size)] = study.object_totals - missed
+    return _Mistakes(by_cause(causes.false.cause), matrix[np.newaxis])
 
 
 def _closest_first(bench: Bench, pairs: Pairs) -> Pairs:
@@ -93,15 +110,15 @@ def _worst_clips(study: Study, missed: Ints) -> tuple[tuple[Clip, ...], int]:
     """Frames that name no clip are listed together."""
     attribute, frames, frame = clip_attribute(study), study.scope.frames, study.labels.objects.frame
     clip = study.groups_or_gaps(attribute, frames) + 1
-    misses, objects = (
+    lost, objects = (
         np.bincount(clip, np.bincount(frame[rows], minlength=len(study.labels.frames))[frames.rows]).astype(np.int64)
         for rows in (missed, study.scope.counts)
     )
-    worst = np.argsort(-misses, kind="stable")[: min(MOST_CLIPS, np.count_nonzero(misses))].tolist()
+    worst = np.argsort(-lost, kind="stable")[: min(MOST_CLIPS, np.count_nonzero(lost))].tolist()
 
     def name(number: int) -> str:
         first = frames.only(np.flatnonzero(clip == number)[:1])
         return frames.frames.id_at(first.rows[0]) if attribute == "frame" else first.column(attribute).text_at(0) or ""
 
-    clips = tuple(Clip(name=name(at), objects=int(objects[at]), misses=int(misses[at])) for at in worst)
-    return clips, int(np.count_nonzero(misses))
+    clips = tuple(Clip(name=name(at), objects=int(objects[at]), misses=int(lost[at])) for at in worst)
+    return clips, int(np.count_nonzero(lost))

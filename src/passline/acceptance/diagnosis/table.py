@@ -10,8 +10,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from passline.acceptance.bench import Bench
-from passline.acceptance.diagnosis.causes import CAUSE_WORDS, Causes, Failures
+from passline.acceptance.bench import Bench, in_the_whole
+from passline.acceptance.diagnosis.causes import CAUSE_WORDS, Causes, Failures, causes_in
 from passline.acceptance.strata import Stratified, members_of
 from passline.base.arrays import NO_ROW, Ints
 from passline.matching.outcomes import Status
@@ -37,12 +37,15 @@ _OF_DETECTIONS = {
 
 @dataclass(frozen=True)
 class OutcomeTable:
-    """Coordinates and partners are in it only where the protocol discloses boxes."""
+    """Of one shard. Coordinates and partners are in it only where the protocol discloses boxes."""
 
     bench: Bench
     point: str
     cutoff: float
-    causes: Causes
+
+    @property
+    def causes(self) -> Causes:
+        return causes_in(self.bench, self.cutoff)
 
     @cached_property
     def labels(self) -> Arrow:
@@ -100,13 +103,14 @@ class OutcomeTable:
         score: Arrow,
         partner: Ints,
     ) -> Arrow:
-        study, size = self.bench.study, len(boxes)
+        study, place, size = self.bench.study, self.bench.place, len(boxes)
+        rows, others = (place.objects, place.file_rows) if kind == "label" else (place.file_rows, place.objects)
         cause, same = np.full(size, NO_ROW, np.int8), np.zeros(size, np.int8)
         cause[failed.rows] = failed.cause
         columns = {
             "point": _words(same, [self.point]),
             "kind": _words(same, [kind]),
-            "row": np.arange(size, dtype=np.int32),
+            "row": rows.astype(np.int64),
             "frame": _words(boxes.frame, self._frame_ids),
             "label_id": ids,
             "class": _words(classes, study.class_names),
@@ -118,7 +122,10 @@ class OutcomeTable:
         if study.protocol.test_set.disclose != "nothing":
             partner = partner.astype(np.int32)
             partner[failed.rows] = failed.beside
-            columns |= {"partner": _nullable(partner), **self._coordinates(boxes)}
+            columns |= {
+                "partner": _nullable(in_the_whole(others, partner).astype(np.int64)),
+                **self._coordinates(boxes),
+            }
         return pa.table(columns)
 
     def _coordinates(self, boxes: Boxes) -> dict[str, Arrow]:

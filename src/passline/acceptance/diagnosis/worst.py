@@ -1,33 +1,52 @@
 """Single failures, worst first, for a person to look at."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from itertools import chain, zip_longest
-from typing import Literal, TypeAlias
+from itertools import chain, groupby, zip_longest
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
-from passline.acceptance.diagnosis.causes import CAUSE_WORDS, Cause, Failures
+from passline.acceptance.diagnosis.causes import CAUSE_WORDS, Cause
 from passline.acceptance.diagnosis.cells import CellFailures
 from passline.acceptance.diagnosis.records import Failure
 from passline.acceptance.diagnosis.table import label_ids
 from passline.acceptance.matching_rules import geometry_for
 from passline.acceptance.measures.registry import METRICS
+from passline.acceptance.scope import places_of_classes
+from passline.acceptance.shards.inventory import Excerpt, excerpt
+from passline.acceptance.shards.jobs import Job, job
+from passline.acceptance.shards.submission import Submission
+from passline.acceptance.study import Study
 from passline.base.arrays import NO_ROW, Floats, Ints
-from passline.matching.ordering import falling_order
 from passline.protocol.classes import closeness
+from passline.tables.model import Boxes, Detections
 
 Kind: TypeAlias = Literal["miss", "false positive"]
+
+
+@dataclass(frozen=True)
+class Pick:
+    cell: CellFailures
+    kind: Kind
+    cause: int
+    frame: int
+    label: int | None
+    detection: int | None
+    """These three are rows in the whole."""
 
 
 @dataclass(frozen=True)
 class Case:
     failure: Failure
     cell: CellFailures
+    found: Detections
+    """An excerpt that has the failure's detection."""
     frame: int
     label: int | None
     detection: int | None
-    """These three are rows."""
+    """These three are rows; the last is in `found`."""
 
 
 def kinds_that_count(metric: str) -> tuple[Kind, ...]:
@@ -37,80 +56,88 @@ def kinds_that_count(metric: str) -> tuple[Kind, ...]:
     return (*misses, "false positive") if own.sees_false_positives else misses
 
 
-def worst_in(cell: CellFailures, kind: Kind, most: int) -> list[Case]:
+def worst_in(cell: CellFailures, kind: Kind, most: int) -> list[Pick]:
     """The causes take turns, so that each is seen."""
-    failed = cell.misses if kind == "miss" else cell.false
+    failed = cell.misses if kind == "miss" else cell.false.worst.in_order() if cell.false else None
     if failed is None or not failed.rows.size:
         return []
-    order = falling_order(_gravity(cell, kind, failed.rows))
-    by_cause = [order[failed.cause[order] == cause][:most] for cause in reversed(Cause)]
-    turns = np.concatenate([np.arange(own.size) for own in by_cause])
-    return _cases(cell, kind, failed.only(np.concatenate(by_cause)[np.argsort(turns, kind="stable")[:most]]))
+    of_each = failed.worst_of_each_cause(most)
+    turns = np.concatenate([np.arange(own.size) for own in of_each])
+    failed = failed.only(np.concatenate(of_each)[np.argsort(turns, kind="stable")[:most]])
+    sides = (failed.rows, failed.beside) if kind == "miss" else (failed.beside, failed.rows)
+    return [
+        Pick(cell, kind, cause, frame, *(None if row == NO_ROW else row for row in rows))
+        for cause, frame, *rows in np.column_stack([failed.cause, failed.frame, *sides]).tolist()
+    ]
 
 
-def worst_of(cells: Sequence[CellFailures], most: int) -> list[Case]:
+def worst_of(cells: Sequence[CellFailures], most: int) -> list[Pick]:
     """The cells take turns, in their order. No label or detection is shown twice."""
     queues = [worst_in(cell, kind, 2 * most) for cell in cells for kind in kinds_that_count(cell.clause.metric)]
-    chosen: list[Case] = []
+    chosen: list[Pick] = []
     shown: set[tuple[object, ...]] = set()
-    for case in filter(None, chain.from_iterable(zip_longest(*queues))):
-        rows = {"label": case.label, "detection": case.detection}
-        own = {(case.cell.question.bench, side, row) for side, row in rows.items() if row is not None}
+    for pick in filter(None, chain.from_iterable(zip_longest(*queues))):
+        rows = {"label": pick.label, "detection": pick.detection}
+        own = {(pick.cell.question.submission, side, row) for side, row in rows.items() if row is not None}
         if len(chosen) < most and shown.isdisjoint(own):
-            chosen.append(case)
+            chosen.append(pick)
             shown |= own
     return chosen
 
 
-def _gravity(cell: CellFailures, kind: Kind, rows: Ints) -> Floats:
-    """The surest false positives; the nearest or largest missed objects, unless that is a secret."""
-    bench = cell.question.bench
-    objects, rules = bench.study.labels.objects, bench.study.rules.of_class
-    if kind != "miss":
-        return bench.detections.score[rows]
-    if bench.study.protocol.test_set.disclose == "nothing":
-        return np.zeros(rows.size)
-    in_image = (np.array(rules) == "iou")[bench.study.scope.object_class[rows]]
-    distance = 0.0 if objects.cuboid is None else np.hypot(objects.cuboid[rows, 0], objects.cuboid[rows, 1])
-    gravity: Floats = np.where(in_image, objects.box[rows, 2] * objects.box[rows, 3], -distance)
-    return gravity
+def excerpt_jobs(listed: Sequence[Pick], pictured: Sequence[Pick]) -> dict[Submission, Job[list[Excerpt]]]:
+    """For the detections of the first, and the whole frames of the second."""
+    frames, rows = defaultdict[Submission, list[int]](list), defaultdict[Submission, list[int]](list)
+    for pick in pictured:
+        frames[pick.cell.question.submission].append(pick.frame)
+    for pick in listed:
+        rows[pick.cell.question.submission] += [] if pick.detection is None else [pick.detection]
+    return {own: job(excerpt, tuple(frames[own]), tuple(rows[own])) for own in {**frames, **rows}}
 
 
-def _cases(cell: CellFailures, kind: Kind, failed: Failures) -> list[Case]:
-    bench, study, is_miss = cell.question.bench, cell.question.study, kind == "miss"
-    objects, found = study.labels.objects, bench.detections
-    labels, detections = (failed.rows, failed.beside) if is_miss else (failed.beside, failed.rows)
-    own, classes = (objects, study.scope.object_class) if is_miss else (found, bench.detection_class)
-    ids = iter(label_ids(objects, labels[labels != NO_ROW]).to_pylist())
+def described(picks: Sequence[Pick], excerpts: Mapping[Submission, Excerpt]) -> list[Case]:
     cases = []
-    for row, label, detection, cause in np.column_stack([failed.rows, labels, detections, failed.cause]).tolist():
-        other = None
-        if cause == Cause.WRONG_CLASS:
-            other = found.classes[found.category[detection] if is_miss else objects.category[label]]
-        rule = study.rules.of_class[classes[row]]
-        failure = Failure(
-            kind=kind,
-            cause=CAUSE_WORDS[cause],
-            name=study.class_names[classes[row]],
-            frame=study.labels.frames.id_at(own.frame[row]),
-            label_id=None if label == NO_ROW else next(ids),
-            score=None if detection == NO_ROW else float(found.score[detection]),
-            other_class=other,
-            place=None if study.protocol.test_set.disclose == "nothing" else _place(geometry_for(rule, own)[row]),
-        )
-        rows = (None if at == NO_ROW else at for at in (label, detection))
-        cases.append(Case(failure, cell, int(own.frame[row]), *rows))
+    for submission, alike in groupby(picks, lambda pick: pick.cell.question.submission):
+        study, own = submission.study, list(alike)
+        found, file_rows = excerpts[submission].detections, excerpts[submission].file_rows
+        labels = np.array([pick.label for pick in own if pick.label is not None], np.int64)
+        rows = np.array([pick.detection for pick in own if pick.detection is not None], file_rows.dtype)
+        ids, places = iter(label_ids(study.labels.objects, labels).to_pylist()), iter(file_rows.searchsorted(rows))
+        classes = places_of_classes(study.protocol, found.classes)
+        for pick in own:
+            detection = None if pick.detection is None else int(next(places))
+            failure = _failure(study, pick, None if pick.label is None else next(ids), found, detection, classes)
+            cases.append(Case(failure, pick.cell, found, pick.frame, pick.label, detection))
     return cases
+
+
+def _failure(
+    study: Study, pick: Pick, label_id: str | None, found: Detections, detection: int | None, classes: Ints
+) -> Failure:
+    sides: list[tuple[Boxes, Any]] = [(study.labels.objects, pick.label), (found, detection)]
+    (own, row), (other, beside) = sides if pick.kind == "miss" else reversed(sides)
+    place = classes[own.category[row]]
+    is_secret = study.protocol.test_set.disclose == "nothing"
+    return Failure(
+        kind=pick.kind,
+        cause=CAUSE_WORDS[pick.cause],
+        name=study.class_names[place],
+        frame=study.labels.frames.id_at(pick.frame),
+        label_id=label_id,
+        score=None if detection is None else float(found.score[detection]),
+        other_class=found.classes[other.category[beside]] if pick.cause == Cause.WRONG_CLASS else None,
+        place=None if is_secret else _place(geometry_for(study.rules.of_class[place], own)[row]),
+    )
 
 
 def overlap_of(case: Case) -> float | None:
     """By the rule of the failure's class: an IoU, or a distance. None where nothing lies beside it."""
     if case.label is None or case.detection is None:
         return None
-    bench, rules = case.cell.question.bench, case.cell.question.study.rules
-    rule, first = bench.study.protocol.classes[case.failure.name].rule, np.zeros(1, np.int32)
-    found = geometry_for(rule, bench.detections)[[case.detection]]
-    true = geometry_for(rule, bench.study.labels.objects)[[case.label]]
+    study = case.cell.question.study
+    rule, rules, first = study.protocol.classes[case.failure.name].rule, study.rules, np.zeros(1, np.int32)
+    found = geometry_for(rule, case.found)[[case.detection]]
+    true = geometry_for(rule, study.labels.objects)[[case.label]]
     return closeness(rule, float(rules.measure(rule, 1.0).between(found, true, first, first, np.zeros(1, bool))[0]))
 
 

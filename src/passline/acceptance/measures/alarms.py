@@ -30,7 +30,7 @@ def _estimate(question: Question) -> Estimate:
 
 
 def _alarms(question: Question) -> tuple[Rows, Rows]:
-    """The first and the last false detection of each alarm."""
+    """The frames of the first and the last false detection of each alarm."""
     timeline, (false, _), merge_within = (
         question.study.timeline,
         question.false_positives(),

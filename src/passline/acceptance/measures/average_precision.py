@@ -1,62 +1,77 @@
 """Average precision of a class, and its mean over classes."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from passline.acceptance.matching_rules import has_ap_bound
 from passline.acceptance.measures.metric import Estimate, Metric, Question, undefined
-from passline.acceptance.strata import Stratified
-from passline.base.arrays import NO_ROW
+from passline.acceptance.shards.jobs import Job, job
+from passline.acceptance.shards.own_ap import OwnAp
+from passline.acceptance.shards.rankings import CellEntries, cell_entries
+from passline.matching.outcomes import Status
 from passline.metrics.bounds import Bounds
 from passline.metrics.curves import curve_of
 from passline.metrics.resampling import Ranking, average_precision_bounds
 from passline.protocol.schema import Clause
 
 
-def ranking_of(question: Question, threshold: float | None) -> Ranking:
+def ranking_job(question: Question) -> Job[CellEntries]:
+    return job(cell_entries, question.selection, question.clause.thresholds or (None,))
+
+
+def rankings_of(question: Question) -> list[Ranking]:
     """One class's hits on the cell's objects and the false positives charged to it, in the toolkit's order.
 
-    A threshold of None is the clause's own or, if it names none, each object's.
+    There is one for each of the clause's thresholds or, if it names none, for each object's own.
     """
     question.require_false_positives()
-    bench, objects = question.bench, question.objects()
-    rows, partner = bench.hits_and_false(question.classes[0], threshold or question.threshold)
-    is_hit, detections = partner != NO_ROW, bench.rows.only(rows)
-    in_cell = np.zeros(len(question.study.labels.objects) + 1, bool)
-    in_cell[objects.rows] = True
-    kept = np.where(is_hit, in_cell[partner], Stratified(question.protocol, detections).charged(question.where))
-    return Ranking(is_hit[kept], question.units(detections.only(kept)), question.by_unit(question.units(objects)))
+    entries = question.submission.ask(ranking_job(question)).ranked()
+    units = question.units(replace(question.study.scope.frames, rows=entries.frame)).astype(np.int32)
+    objects = question.by_unit(question.units(question.objects()))
+    lanes = ((status, status != Status.NO_PART) for status in entries.status.T)
+    return [Ranking(status[kept] == Status.HIT, units[kept], objects) for status, kept in lanes]
 
 
 def _estimate(question: Question) -> Estimate:
     toolkit, integration = question.study.toolkit, question.study.integration
-    thresholds = question.clause.thresholds or (None,)
-    each_class = [replace(question, classes=(name,)) for name in question.classes]
+    each_class = _each_class(question)
     objects = np.array([own.by_unit(own.units(own.objects())) for own in each_class])
     counts = {"objects": int(objects.sum()), "units": int(np.count_nonzero(objects.sum(axis=0)))}
     question.require_false_positives()
     if empty := [name for name, own in zip(question.classes, objects, strict=True) if not own.any()]:
         return undefined(f"The cell has no objects of {' or '.join(empty)}.", counts)
     bounds = Bounds(None, None, f"No confidence bound is known for AP as {toolkit.name} computes it.")
-    if question.bench.matcher.is_greedy:
-        rankings = [[ranking_of(own, at) for at in thresholds] for own in each_class]
+    if question.study.is_greedy:
+        rankings = list(map(rankings_of, each_class))
         curves = [curve_of(ranking.is_hit, int(ranking.objects.sum())) for own in rankings for ranking in own]
         values = [toolkit.average_precision(curve, integration) or 0.0 for curve in curves]
         if has_ap_bound(toolkit):
             bounds = average_precision_bounds(rankings, integration, question.risk)
     else:
-        values = [_matched_anew(own, at) or 0.0 for own in each_class for at in thresholds]
+        values = [own.value() or 0.0 for own in _matched_anew(question)]
     return Estimate(value=math.fsum(values) / len(values), bounds=bounds, counts=counts, tally=bounds.replicates)
 
 
-def _matched_anew(question: Question, threshold: float | None) -> float | None:
-    bench, category = question.bench, question.study.class_names.index(question.classes[0])
-    in_cell = np.zeros(len(question.study.labels.objects), bool)
-    in_cell[question.objects().rows] = True
-    charged = Stratified(question.protocol, bench.rows).charged(question.where)
-    return bench.matcher.own_ap(category, threshold, in_cell, charged, bench.unmatched_exclusion)
+def _each_class(question: Question) -> list[Question]:
+    return [replace(question, classes=(name,)) for name in question.classes]
+
+
+def _matched_anew(question: Question) -> list[OwnAp]:
+    return [
+        OwnAp(question.submission, replace(own.selection, threshold=threshold), len(own.objects()))
+        for own in _each_class(question)
+        for threshold in question.clause.thresholds or (None,)
+    ]
+
+
+def _jobs(question: Question) -> Iterable[Job[Any]]:
+    if question.study.is_greedy:
+        return map(ranking_job, _each_class(question))
+    return (step for own in _matched_anew(question) for step in own.plan())
 
 
 def _quantity(clause: Clause) -> str:
@@ -66,6 +81,7 @@ def _quantity(clause: Clause) -> str:
 METRIC = Metric(
     name="ap",
     estimate=_estimate,
+    jobs=_jobs,
     quantity=_quantity,
     counted=lambda clause: "objects",
     bound=lambda protocol, clause: "resampled",

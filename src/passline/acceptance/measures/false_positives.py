@@ -14,9 +14,8 @@ from passline.base.arrays import NO_ROW
 
 
 def _events(question: Question) -> Events:
-    frames, (false, _), per = question.frames(), question.false_positives(), question.clause.per or "frame"
+    frames, (false, scores), per = question.frames(), question.false_positives(), question.clause.per or "frame"
     unit_of = unit_of_each_group(question.study.groups(per, frames), question.units(frames), frames, per, question.unit)
-    scores = question.bench.detections.score[false.rows]
     return Events(scores, question.units(false), question.by_unit(unit_of[unit_of != NO_ROW]))
 
 

@@ -30,8 +30,9 @@ def _events(question: Question) -> Events:
     # Seeded packs are checked too: a good pack that shared an id with one would drop out, with its false reject.
     unit_of = unit_of_each_group(packs[known], units[known], frames.only(is_known), per, question.unit)
 
-    false, _ = question.false_positives()
-    false = false.only(is_good[study.groups(per, false)])
+    false, scores = question.false_positives()
+    in_good = is_good[study.groups(per, false)]
+    false, scores = false.only(in_good), scores[in_good]
     is_trial = study.frames.inside(question.where)
     is_trial[np.searchsorted(frames.rows, false.frame)] = True
     is_trial &= is_good[packs]
@@ -41,7 +42,7 @@ def _events(question: Question) -> Events:
     question.units(lacking)
     is_counted = np.zeros(unit_of.size, bool)
     is_counted[packs[is_trial]] = True
-    rejected, scores = top_scores(study.groups(per, false), question.bench.detections.score[false.rows])
+    rejected, scores = top_scores(study.groups(per, false), scores)
     return Events(scores, unit_of[rejected], question.by_unit(unit_of[is_counted]))
 
 

@@ -7,9 +7,10 @@ from functools import partial
 
 import numpy as np
 
-from passline.acceptance.measures.metric import Estimate, Metric, Question, proportion, undefined
-from passline.acceptance.position_errors import Pairs, Ruler, pairs_of
-from passline.base.arrays import NO_ROW, Floats, Ints
+from passline.acceptance.measures.metric import Estimate, Metric, Question, counting_jobs, proportion, undefined
+from passline.acceptance.position_errors import Errors, Pairs, errors_of_found, pairs_of
+from passline.acceptance.shards.jobs import Job, job
+from passline.base.arrays import Floats, Ints
 from passline.metrics.bounds import Bounds
 from passline.metrics.solving import threshold_for_recall
 from passline.protocol.schema import Clause, Protocol
@@ -25,26 +26,28 @@ def with_tolerance(protocol: Protocol, clause: Clause) -> Clause:
     return clause.model_copy(update={"tolerance": own.tolerance}) if own and not clause.tolerance else clause
 
 
-def _tolerance(question: Question) -> Amount:
+def tolerance_of(question: Question) -> Amount:
     tolerance = with_tolerance(question.protocol, question.clause).tolerance
     if tolerance is None:
         raise TypeError(f"{question.name} has no tolerance")
     return tolerance
 
 
-def _errors_of_found(question: Question, unit: str | None) -> tuple[Floats, Ints]:
+def _errors_job(question: Question) -> Job[Errors]:
+    unit = (question.clause.limit if question.clause.metric == "error_quantile" else tolerance_of(question)).unit
+    return job(errors_of_found, question.selection, unit, question.clause.error or "total")
+
+
+def _errors_of_found(question: Question) -> tuple[Floats, Ints]:
     """Each found object's error, and its independent unit."""
-    objects = question.objects()
-    found_by = question.outcomes.found_by[objects.rows]
-    found = objects.only(found_by != NO_ROW)
-    ruler = Ruler(question.study, question.classes[0], unit, question.clause.error or "total")
-    return ruler.errors(question.bench, found_by[found_by != NO_ROW], found.rows), question.units(found)
+    found = question.submission.ask(_errors_job(question))
+    return found.errors, question.units(question.study.scope.objects.only(found.objects))
 
 
 def _within_tolerance(question: Question) -> Estimate:
     """Of all objects: a missed one is not within tolerance."""
-    tolerance = _tolerance(question)
-    errors, units = _errors_of_found(question, tolerance.unit)
+    tolerance = tolerance_of(question)
+    errors, units = _errors_of_found(question)
     within, objects = (
         question.by_unit(units[errors <= float(tolerance)]),
         question.by_unit(question.units(question.objects())),
@@ -55,7 +58,7 @@ def _within_tolerance(question: Question) -> Estimate:
 def _error_quantile(question: Question) -> Estimate:
     """The bounds are the errors at which the bound on the share within them reaches the quantile."""
     clause = question.clause
-    errors, units = _errors_of_found(question, clause.limit.unit)
+    errors, units = _errors_of_found(question)
     trials, share = question.by_unit(units), clause.quantile.exact if clause.quantile else Fraction(1)
     counts = question.box_counts() | {"units": int(np.count_nonzero(trials))}
     if not errors.size:
@@ -69,9 +72,14 @@ def _error_quantile(question: Question) -> Estimate:
     return Estimate(value=abs(value or 0.0), bounds=bounds, counts=counts)
 
 
+def pairs_job(question: Question) -> Job[Pairs]:
+    tolerance = tolerance_of(question)
+    return job(pairs_of, question.classes[0], float(tolerance), tolerance.unit, question.cutoff, question.threshold)
+
+
 def pairs_in(question: Question) -> tuple[Pairs, Ints, Ints]:
     """The class's pairs, those of them whose object is in the cell, and their independent units."""
-    pairs = pairs_of(question.bench, question.classes[0], _tolerance(question), question.outcomes, question.threshold)
+    pairs = question.submission.ask(pairs_job(question))
     inside = np.flatnonzero(np.isin(pairs.objects, question.objects().rows))
     return pairs, inside, question.units(question.study.scope.objects.only(pairs.objects[inside]))
 
@@ -117,6 +125,7 @@ def _quantile_in_words(clause: Clause) -> str:
 _WITHIN = Metric(
     name="within_tolerance",
     estimate=_within_tolerance,
+    jobs=lambda question: [*counting_jobs(question), _errors_job(question)],
     quantity=lambda clause: f"share of {CLASS} objects found {_within(clause)}",
     counted=lambda clause: "objects found within tolerance",
     bound=lambda protocol, clause: "proportion",
@@ -144,6 +153,7 @@ METRICS = (
         _WITHIN,
         name="tolerance_given_iou",
         estimate=partial(implication, from_rule=True),
+        jobs=lambda question: [pairs_job(question)],
         quantity=lambda clause: f"share of {CLASS} matches that lie {_within(clause)}",
         counted=lambda clause: "matched pairs within tolerance",
         takes=("tolerance",),
@@ -153,6 +163,7 @@ METRICS = (
         _WITHIN,
         name="iou_given_tolerance",
         estimate=partial(implication, from_rule=False),
+        jobs=lambda question: [pairs_job(question)],
         quantity=lambda clause: f"share of {CLASS} detections {_within(clause)} that meet the matching rule",
         counted=lambda clause: "pairs within tolerance matched",
         takes=("tolerance",),

@@ -1,21 +1,23 @@
 """What a metric is asked, what it answers, and how it declares itself."""
 
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from fractions import Fraction
+from typing import Any
 
 import numpy as np
 
 from passline.acceptance.baseline import Baseline
-from passline.acceptance.bench import Bench
 from passline.acceptance.measurements import Table
 from passline.acceptance.results import BoundKind, Series
 from passline.acceptance.rows import Rows
+from passline.acceptance.shards.counting import FalsePositives, Hits, Selection, false_positives, hits
+from passline.acceptance.shards.jobs import Job, job
+from passline.acceptance.shards.submission import Submission
 from passline.acceptance.strata import Where, attributes_of
 from passline.acceptance.study import Study
-from passline.base.arrays import NO_ROW, Floats, Ints
+from passline.base.arrays import Floats, Ints, Mask
 from passline.base.errors import Refusal
-from passline.matching.outcomes import Outcomes
 from passline.metrics.bounds import Bounds, count_bounds, proportion_bounds
 from passline.metrics.paired import Tally, UnitCounts
 from passline.metrics.sample_size import units_to_settle_count, units_to_settle_proportion
@@ -26,9 +28,9 @@ from passline.protocol.schema import Clause, Protocol
 class Evidence:
     """What a protocol is judged on."""
 
-    bench: Bench | None
+    submission: Submission | None
     tables: Mapping[str, Table]
-    conditions: Mapping[tuple[str, str], Bench] = field(default_factory=dict)
+    conditions: Mapping[tuple[str, str], Submission] = field(default_factory=dict)
     """By robustness condition and level, for those that were given."""
     baseline: Baseline | None = None
 
@@ -48,12 +50,12 @@ class Question:
     risk: float
 
     @property
-    def bench(self) -> Bench:
-        if self.evidence.bench is None:
+    def submission(self) -> Submission:
+        if self.evidence.submission is None:
             raise Refusal(f"{self.name} is about boxes. Give --test-set and --detections.")
         return next(
             (self.evidence.conditions[at] for at in self.where.items() if at in self.evidence.conditions),
-            self.evidence.bench,
+            self.evidence.submission,
         )
 
     @property
@@ -63,11 +65,12 @@ class Question:
 
     @property
     def study(self) -> Study:
-        return self.bench.study
+        return self.submission.study
 
     @property
-    def outcomes(self) -> Outcomes:
-        return self.bench.outcomes(self.cutoff, self.threshold)
+    def selection(self) -> Selection:
+        members = tuple(own for own in self.where.items() if own[0] in self.protocol.strata)
+        return Selection(self.classes, members, self.cutoff, self.threshold)
 
     @property
     def unit(self) -> str:
@@ -75,39 +78,52 @@ class Question:
 
     def objects(self) -> Rows:
         """The counted objects in the cell."""
-        objects = self.study.objects(self.classes)
-        return objects.rows.only(objects.inside(self.where))
+        return self.selection.objects(self.study)
 
     def frames(self) -> Rows:
         return self.study.frames.rows.only(self.study.frames.inside(self.where))
 
+    def hits_job(self) -> Job[Hits]:
+        return job(hits, self.cutoff, self.threshold)
+
+    def false_job(self) -> Job[FalsePositives]:
+        return job(false_positives, self.selection)
+
+    def hit_scores(self, objects: Rows) -> Floats:
+        """The score of the detection that found each; NaN for a miss."""
+        return self.submission.hit_scores(self.hits_job())[objects.rows]
+
+    def is_found(self, objects: Rows) -> Mask:
+        return ~np.isnan(self.hit_scores(objects))
+
     def lacking_attribute(self) -> str | None:
         """An attribute of the cell that detections do not have, so that its false positives are unknown."""
         needed = (attribute for group in self.where for attribute in attributes_of(self.protocol, group))
-        return next((name for name in needed if len(self.bench.rows) and not self.bench.rows.has(name)), None)
+        inventory = self.submission.inventory
+        return next((name for name in needed if inventory.count and not inventory.carried[name]), None)
 
-    def false_positives(self) -> tuple[Rows, int]:
-        """Those that count against the cell, and how many of them fall in no member of one of its groups."""
+    def false_positives(self) -> tuple[Rows, Floats]:
+        """The frame and the score of each that counts against the cell, in no promised order."""
         self.require_false_positives()
-        false = self.bench.false_positives(self.classes, self.cutoff, self.threshold)
-        charged = false.charged(self.where)
-        return false.rows.only(charged), int(charged.sum() - false.inside(self.where).sum())
+        false = self.submission.ask(self.false_job())
+        return replace(self.study.scope.frames, rows=false.frames), false.scores
 
     def require_false_positives(self) -> None:
         if attribute := self.lacking_attribute():
             raise Refusal(
-                f"{self.bench.rows.source}: {self.name} needs the false positives in each cell, but detections have "
-                f"no {attribute}. Add it to the detections, or stratify this clause by frame or box attributes."
+                f"{self.submission.source}: {self.name} needs the false positives in each cell, but "
+                f"detections have no {attribute}. Add it to the detections, or stratify this clause by frame or box "
+                "attributes."
             )
 
     def box_counts(self) -> dict[str, int | None]:
         """Hits, misses and false positives in the cell."""
         objects = self.objects()
-        hits = int((self.outcomes.found_by[objects.rows] != NO_ROW).sum())
-        counts: dict[str, int | None] = {"tp": hits, "fn": len(objects) - hits, "fp": None}
+        found = int(np.count_nonzero(self.is_found(objects)))
+        counts: dict[str, int | None] = {"tp": found, "fn": len(objects) - found, "fp": None}
         if not self.lacking_attribute():
-            false, unplaced = self.false_positives()
-            counts |= {"fp": len(false)} | ({"unplaced": unplaced} if unplaced else {})
+            false = self.submission.ask(self.false_job())
+            counts |= {"fp": false.frames.size} | ({"unplaced": false.unplaced} if false.unplaced else {})
         return counts
 
     def by_unit(self, units: Ints) -> Ints:
@@ -194,6 +210,10 @@ def top_scores(groups: Ints, scores: Floats) -> tuple[Ints, Floats]:
     return present, top[present]
 
 
+def counting_jobs(question: Question) -> list[Job[Any]]:
+    return [question.hits_job(), question.false_job()]
+
+
 @dataclass(frozen=True, kw_only=True)
 class Metric:
     name: str
@@ -218,6 +238,8 @@ class Metric:
     """Further rules: the clause key, and what is wrong with it."""
     events: Callable[[Question], Events] | None = None
     """Where an operating point can be solved for it."""
+    jobs: Callable[[Question], Iterable[Job[Any]]] = counting_jobs
+    """Those that `estimate` asks of the shards. One that is left out here costs a further pass over them."""
 
     def is_share(self, protocol: Protocol, clause: Clause) -> bool:
         return self.bound(protocol, clause) in ("proportion", "resampled")

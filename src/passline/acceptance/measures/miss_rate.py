@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from passline.acceptance.measures.average_precision import ranking_of
+from passline.acceptance.measures.average_precision import ranking_job, rankings_of
 from passline.acceptance.measures.metric import Estimate, Metric, Question, undefined
 from passline.acceptance.series import thinned
 from passline.metrics.curves import curve_of
@@ -13,7 +13,7 @@ from passline.protocol.schema import Clause, Protocol
 
 
 def _estimate(question: Question) -> Estimate:
-    ranking, frames = ranking_of(question, None), question.frames()
+    (ranking,), frames = rankings_of(question), question.frames()
     objects = int(ranking.objects.sum())
     counts = {"objects": objects, "frames": len(frames), "units": int(np.count_nonzero(ranking.objects))}
     if not objects:
@@ -43,6 +43,7 @@ def _problems(protocol: Protocol, clause: Clause) -> Iterator[tuple[str, str]]:
 METRIC = Metric(
     name="log_average_miss_rate",
     estimate=_estimate,
+    jobs=lambda question: [ranking_job(question)],
     quantity=lambda clause: "log-average miss rate",
     counted=lambda clause: "objects",
     bound=lambda protocol, clause: "resampled",

@@ -1,12 +1,11 @@
 """Precision: the share of detections that are real."""
 
 from passline.acceptance.measures.metric import Estimate, Metric, Question, proportion
-from passline.base.arrays import NO_ROW
 
 
 def _estimate(question: Question) -> Estimate:
     objects, (false, _) = question.objects(), question.false_positives()
-    hits = question.by_unit(question.units(objects)[question.outcomes.found_by[objects.rows] != NO_ROW])
+    hits = question.by_unit(question.units(objects)[question.is_found(objects)])
     reported = hits + question.by_unit(question.units(false))
     return proportion(hits, reported, question.risk, question.box_counts(), "Nothing was detected in the cell.")
 

@@ -38,6 +38,7 @@ def _problems(protocol: Protocol, clause: Clause) -> Iterator[tuple[str, str]]:
 METRIC = Metric(
     name="rate",
     estimate=_estimate,
+    jobs=lambda question: (),
     quantity=lambda clause: f"rate in table {clause.table}",
     counted=lambda clause: f"counted in {clause.table}",
     bound=_bound,

@@ -14,9 +14,9 @@ from passline.protocol.schema import Clause, Protocol
 def _events(question: Question) -> Events:
     """A group is caught only by a matched box on one of its objects in the cell, never by a stray one."""
     objects, per = question.objects(), question.clause.per
-    found_by = question.outcomes.found_by[objects.rows]
-    found, units = found_by != NO_ROW, question.units(objects)
-    scores = question.bench.detections.score[found_by[found]]
+    scores, units = question.hit_scores(objects), question.units(objects)
+    found = ~np.isnan(scores)
+    scores = scores[found]
     if per is None:
         return Events(scores, units[found], question.by_unit(units))
     groups = question.study.groups(per, objects)

@@ -73,7 +73,7 @@ def _in_any_cell(question: Question) -> Rows:
 def _gaps(question: Question, objects: Rows) -> _Gaps:
     timeline, tracks = question.study.timeline, question.study.groups(str(question.clause.per), objects)
     _require_one_recording(question, objects, tracks, timeline.sequence[objects.frame])
-    missed = question.outcomes.found_by[objects.rows] == NO_ROW
+    missed = ~question.is_found(objects)
     order = np.lexsort([missed, timeline.number[objects.frame], tracks])
     track, frame, missed = tracks[order], objects.frame[order], missed[order]
     time = timeline.number[frame]

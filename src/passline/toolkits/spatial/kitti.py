@@ -16,7 +16,7 @@ from passline.matching.kitti import assign_at
 from passline.matching.pairs import Pairs, qualifying_pairs
 from passline.tables.model import Detections, Labels, Objects
 from passline.toolkits.spatial import toolkit as shared
-from passline.toolkits.spatial.kitti_curve import SAMPLINGS, SLOTS, Counts, ap_of, counts_at, sampled_thresholds
+from passline.toolkits.spatial.kitti_curve import CURVE, SAMPLINGS, SLOTS, Counts, counts_at, sampled_thresholds
 from passline.toolkits.spatial.toolkit import Cell, SpatialToolkit, Summary, class_places, cuboids_of, numbers_of
 from passline.toolkits.toolkit import Behaviour, Roles, Toolkit
 
@@ -68,7 +68,7 @@ def release(name: str, version: str, settings: Mapping[str, str]) -> Toolkit | N
         matching_rules=tuple(_MEASURES),
         measure_for=lambda rule, loosest: _MEASURES[rule],
         assign_at=assign_at,
-        ap_of=ap_of,
+        own_curve=CURVE,
     )
 
 

@@ -1,18 +1,15 @@
 """KITTI's curve: up to 41 score thresholds, taken from a first matching, and a new matching at each."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from passline.base.arrays import Bits, Floats, Ints
 from passline.base.compiled import kernel
-from passline.matching.candidates import Batch
-from passline.matching.greedy import Lanes
 from passline.matching.kitti import choose
-from passline.matching.pairs import Pairs, qualifying_pairs
+from passline.matching.pairs import Pairs
 from passline.metrics.integration import Integration
-from passline.toolkits.spatial.toolkit import Cell
+from passline.toolkits.spatial.toolkit import Cell, OwnCurve, Sampling
 
 SLOTS = 41
 SAMPLINGS = {"R40": slice(1, None), "R11": slice(None, None, 4)}
@@ -30,19 +27,11 @@ class Counts:
     """Summed over the hits."""
 
     def slots(self, numerator: Floats | Ints) -> Floats:
-        """Precision, raised to the best that follows it. Slots go by position, whatever recall was reached."""
-        slots = np.zeros(SLOTS)
-        slots[: self.thresholds.size] = numerator / np.maximum(self.hits + self.false, 1)
-        return np.maximum.accumulate(slots[::-1])[::-1]
+        return _slots(numerator, self.hits + self.false)
 
 
 def sampled_thresholds(pairs: Pairs, cell: Cell, score: Floats) -> Floats:
-    """For these, each label takes the detection with the highest score, which has the earliest turn."""
-    taken = choose(pairs, [], np.ones(pairs.detections.size, np.uint64)) != 0
-    rows = pairs.rows[taken & cell.counted[pairs.label]]
-    falling = -np.sort(-score[rows[~cell.small[rows]]])
-    kept = np.empty(falling.size)
-    return kept[: _sample(falling, int(cell.counted.sum()), kept)]
+    return _thresholds(_scores_found(pairs, cell, score), int(cell.counted.sum()))
 
 
 def counts_at(thresholds: Floats, pairs: Pairs, cell: Cell, score: Floats, similarity: Floats | None = None) -> Counts:
@@ -64,13 +53,37 @@ def counts_at(thresholds: Floats, pairs: Pairs, cell: Cell, score: Floats, simil
     )
 
 
-def ap_of(batches: Sequence[Batch], lanes: Lanes, score: Floats, cell: Cell, integration: Integration) -> float | None:
+def _scores_found(pairs: Pairs, cell: Cell, score: Floats) -> Floats:
+    """For these, each label takes the detection with the highest score, which has the earliest turn."""
+    taken = choose(pairs, [], np.ones(pairs.detections.size, np.uint64)) != 0
+    rows = pairs.rows[taken & cell.counted[pairs.label]]
+    scores: Floats = score[rows[~cell.small[rows]]]
+    return scores
+
+
+def _thresholds(scores: Floats, objects: int) -> Floats:
+    kept = np.empty(scores.size)
+    return kept[: _sample(-np.sort(-scores), objects, kept)]
+
+
+def _slots(numerator: Floats | Ints, reported: Ints) -> Floats:
+    """Precision, raised to the best that follows it. Slots go by position, whatever recall was reached."""
+    slots = np.zeros(SLOTS)
+    slots[: reported.size] = numerator / np.maximum(reported, 1)
+    return np.maximum.accumulate(slots[::-1])[::-1]
+
+
+def _hits_and_false(thresholds: Floats, pairs: Pairs, cell: Cell, score: Floats) -> tuple[Ints, Ints]:
+    counts = counts_at(thresholds, pairs, cell, score)
+    return counts.hits, counts.false
+
+
+def _area(hits: Ints, false: Ints, objects: int, integration: Integration) -> float:
     """From 0 to 1: R11 for the integration `11-point`, and otherwise R40."""
-    if not cell.counted.any():
-        return None
-    pairs = qualifying_pairs(batches, lanes)
-    counts = counts_at(sampled_thresholds(pairs, cell, score), pairs, cell, score)
-    return float(counts.slots(counts.hits)[SAMPLINGS["R11" if integration.name == "11-point" else "R40"]].mean())
+    return float(_slots(hits, hits + false)[SAMPLINGS["R11" if integration.name == "11-point" else "R40"]].mean())
+
+
+CURVE = OwnCurve(_hits_and_false, _area, Sampling(_scores_found, _thresholds))
 
 
 @kernel

@@ -11,6 +11,7 @@ from passline.base.errors import Refusal, counted, some_of
 from passline.geometry.measure import Measure
 from passline.matching.candidates import Batch, Contest
 from passline.matching.greedy import Assignment, Lanes
+from passline.matching.pairs import Pairs
 from passline.metrics.integration import Integration
 from passline.tables.columns import fold
 from passline.tables.model import Boxes, Detections, Frames, Labels, Objects
@@ -30,7 +31,29 @@ class Cell:
 
 
 AssignAt: TypeAlias = Callable[[Sequence[Batch], Lanes, Floats, float], Assignment]
-ApOf: TypeAlias = Callable[[Sequence[Batch], Lanes, Floats, Cell, Integration], float | None]
+
+
+@dataclass(frozen=True)
+class Sampling:
+    """How a toolkit takes its score cutoffs from the data."""
+
+    scores: Callable[[Pairs, Cell, Floats], Floats]
+    """From the pairs, the cell and all scores: those of the hits in a first matching."""
+    cutoffs: Callable[[Floats, int], Floats]
+    """From those, in any order, and the number of objects."""
+
+
+@dataclass(frozen=True)
+class OwnCurve:
+    """The steps to a toolkit's own AP. Objects that a cell does not count are matched too, as neither hit nor miss."""
+
+    count: Callable[[Floats, Pairs, Cell, Floats], tuple[Ints | Floats, Ints | Floats]]
+    """From the sampled cutoffs, the pairs, the cell and all scores: the hits and false positives at each cutoff."""
+    area: Callable[[Ints, Ints, int, Integration], float]
+    """From those two, and the number of objects."""
+    sampling: Sampling | None = None
+    """None where the cutoffs are fixed."""
+
 
 POINTS = ("points", "num_lidar_points_in_box", "num_pts")
 """The attribute that counts a label's sensor points, by its name here, at Waymo and in nuScenes."""
@@ -46,12 +69,8 @@ class SpatialToolkit(Toolkit):
     """From a rule and its loosest threshold. Every measure but that of `iou` compares cuboids."""
     assign_at: AssignAt | None = None
     """Its assignment at one score cutoff. None where it is greedy."""
-    ap_of: ApOf | None = None
-    """Its own AP, or None without objects; absent where it is greedy.
-
-    From the batches of one class, lanes with one threshold, and the scores. Objects that the cell does not count are
-    matched too, but are neither hit nor miss.
-    """
+    own_curve: OwnCurve | None = None
+    """None where it is greedy."""
     affinity: Callable[[Floats, Floats], Floats] | None = None
     """Row by row, from the detections' and the labels' cuboids: by what its assigner multiplies a LET-IoU."""
     later_detection_first: bool = False

@@ -20,7 +20,7 @@ from passline.matching.pairs import Pairs, qualifying_pairs
 from passline.tables.model import Detections, Labels, Objects
 from passline.toolkits.spatial import toolkit as shared
 from passline.toolkits.spatial.toolkit import SpatialToolkit, Summary, class_places, numbers_of, points_in
-from passline.toolkits.spatial.waymo_curve import ap_of, area, sweep_of
+from passline.toolkits.spatial.waymo_curve import CURVE, area, sweep_of
 from passline.toolkits.toolkit import Behaviour, Toolkit
 
 TYPES = ("VEHICLE", "PEDESTRIAN", "SIGN", "CYCLIST")
@@ -102,7 +102,7 @@ def release(name: str, version: str, settings: Mapping[str, str]) -> Toolkit | N
         matching_rules=tuple(measures),
         measure_for=lambda rule, loosest: measures[rule],
         assign_at=assign_at,
-        ap_of=ap_of,
+        own_curve=CURVE,
         affinity=tolerance.affinities,
     )
 

@@ -1,17 +1,14 @@
 """Waymo's curve: the best assignment at each of 101 score cutoffs, and the area under what they give."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from passline.base.arrays import Floats, Ints, Mask
-from passline.matching.candidates import Batch
-from passline.matching.greedy import Lanes
 from passline.matching.optimal import Changes, changes_of
-from passline.matching.pairs import Pairs, qualifying_pairs
+from passline.matching.pairs import Pairs
 from passline.metrics.integration import Integration
-from passline.toolkits.spatial.toolkit import Cell
+from passline.toolkits.spatial.toolkit import Cell, OwnCurve
 
 CUTOFFS = (np.arange(101) / 100).astype(np.float32)
 _RECALL_STEP = 0.05
@@ -43,7 +40,7 @@ def sweep_of(pairs: Pairs, weight: Floats, score: Floats) -> Sweep:
     return Sweep(pairs, changes_of(pairs, weight), reached)
 
 
-def area(credit: Floats, hits: Floats, false: Floats, misses: Floats) -> float:
+def area(credit: Floats | Ints, hits: Floats | Ints, false: Floats | Ints, misses: Floats | Ints) -> float:
     """From the counts at each cutoff. `credit` is the hits, or their weighted sum."""
     best = {0.0: 1.0}
     for at in np.flatnonzero(hits):
@@ -62,13 +59,16 @@ def area(credit: Floats, hits: Floats, false: Floats, misses: Floats) -> float:
     return total
 
 
-def ap_of(batches: Sequence[Batch], lanes: Lanes, score: Floats, cell: Cell, integration: Integration) -> float | None:
-    if not cell.counted.any():
-        return None
-    pairs = qualifying_pairs(batches, lanes)
+def _hits_and_false(sampled: Floats, pairs: Pairs, cell: Cell, score: Floats) -> tuple[Floats, Floats]:
     sweep = sweep_of(pairs, pairs.closeness, score)
-    hits = sweep.over_matches(cell.counted[pairs.label])
-    return area(hits, hits, sweep.false_positives(cell.chargeable), cell.counted.sum() - hits)
+    return sweep.over_matches(cell.counted[pairs.label]), sweep.false_positives(cell.chargeable)
+
+
+def _area_of_counts(hits: Ints, false: Ints, objects: int, integration: Integration) -> float:
+    return area(hits, hits, false, objects - hits)
+
+
+CURVE = OwnCurve(_hits_and_false, _area_of_counts)
 
 
 def _from_the_top(reached: Ints, value: Floats | Ints | Mask) -> Floats:

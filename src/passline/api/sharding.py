@@ -1,0 +1,157 @@
+"""From the detections that the user names to a submission: held in memory if small, and otherwise in shards."""
+
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Executor, Future
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from passline.acceptance.admission import check_configuration
+from passline.acceptance.bench import Bench, Place
+from passline.acceptance.shards.cutting import cut
+from passline.acceptance.shards.jobs import Job, answers_of
+from passline.acceptance.shards.submission import Submission
+from passline.acceptance.study import Study
+from passline.api.workers import Workers
+from passline.base import digests, progress
+from passline.base.arrays import NO_ROW
+from passline.formats import parts, sources
+from passline.formats.sources import Source
+from passline.protocol.schema import Method, Protocol
+from passline.tables.building import build_detections
+from passline.tables.model import Detections, Labels
+from passline.tables.parts import labels_in, stack_detections
+from passline.tables.records import Locate, Reading, Records
+
+MOST_BYTES_HELD = 640 << 20
+"""Of text, which is about 5 million detections. Parts that together are larger are read shard by shard."""
+_PARQUET_DENSITY = 5
+_SHARDS_FOR_EACH_THREAD = 2
+
+
+@dataclass(frozen=True)
+class Opened:
+    digest: Future[tuple[str, int]]
+    """With the size."""
+    submission: Callable[[Study], Submission]
+
+
+def open_detections(protocol: Protocol, source: Source, reading: Reading, workers: Workers, pool: Executor) -> Opened:
+    """Does what needs no test set, which may be opened meanwhile. `pool` works out the digest."""
+    wanted, (paths, of_each) = detection_attributes(protocol), parts.part_paths(source, reading)
+    if len(paths) > 1 and (workers.is_remote or sum(map(_size_as_text, paths)) > MOST_BYTES_HELD):
+        tasks = (partial(parts.outline_of, parts.Part(path, digests.of_file(path), of_each, wanted)) for path in paths)
+        outlines = list(_counted("Reading detections", len(paths), workers, tasks))
+        digest = pool.submit(sources.digest_of, source, {own.part.path: own.part.digest for own in outlines})
+        return Opened(digest, lambda study: _in_shards(study, outlines, str(source), reading, workers))
+    digest = pool.submit(sources.digest_of, source)
+    if workers.is_remote:
+        return Opened(digest, lambda study: _on_one_worker(study, source, reading, digest.result()[0], workers))
+    # The list lets go of the records once they are detections.
+    held = [sources.read_detections(source, reading, wanted)]
+    return Opened(digest, lambda study: Submission.of(bench_of(study, held.pop(), reading)))
+
+
+def bench_of(study: Study, records: Records, reading: Reading) -> Bench:
+    return _admitted(study, build_detections(records, study.labels, reading), records.locate, None)
+
+
+def detection_attributes(protocol: Protocol) -> frozenset[str]:
+    conditions = [condition for members in protocol.strata.values() for condition in members.values()]
+    conditions += [exclusion.where for exclusion in protocol.exclusions if exclusion.detections]
+    return frozenset(name.removeprefix("object.") for own in conditions for name in own if name.startswith("object."))
+
+
+@dataclass(frozen=True)
+class Shard:
+    """All that a worker needs, but for the detections, which it reads itself."""
+
+    protocol: Protocol
+    method: Method
+    labels: Labels
+    bench_of: Callable[[Study], Bench]
+
+    def answers(self, jobs: Sequence[Job[Any]]) -> list[object]:
+        return answers_of(self.bench_of(Study(self.protocol, self.method, self.labels)), jobs)
+
+
+def _in_shards(
+    study: Study, outlines: Sequence[parts.Outline], source: str, reading: Reading, workers: Workers
+) -> Submission:
+    labels = study.labels
+    files, blank = parts.placed(outlines, labels, source, reading)
+    boxes = np.bincount(labels.objects.frame, minlength=len(labels.frames))
+    for file in files:
+        np.add.at(boxes, file.frames, file.in_frames)
+    fewest = workers.at_once * _SHARDS_FOR_EACH_THREAD if workers.is_remote else 1
+    cuts = cut(boxes, [file.frames for file in files], max(own.size for own in outlines), fewest)
+    shard_of, row_in_shard = np.empty((2, boxes.size), np.int32)
+    files_of: list[list[parts.Placed]] = [[] for _ in cuts]
+    for number, frames in enumerate(cuts):
+        shard_of[frames], row_in_shard[frames] = number, np.arange(frames.size)
+    for file in files:
+        for number in np.unique(shard_of[file.frames]).tolist():
+            files_of[number].append(file)
+    row_type = np.int32 if boxes.sum() < 2**31 else np.int64
+
+    def shard(number: int) -> Shard:
+        own, objects = labels_in(labels, cuts[number])
+        rows = (
+            np.where(shard_of[file.frames] == number, row_in_shard[file.frames], NO_ROW) for file in files_of[number]
+        )
+        read = [replace(file, frames=frames) for file, frames in zip(files_of[number], rows, strict=True)]
+        place = Place(cuts[number], objects, np.empty(0, row_type))
+        return Shard(study.protocol, study.method, own, partial(_bench_of_parts, read, blank, place))
+
+    return Submission(study, source, partial(_pass, workers, shard, len(cuts)))
+
+
+def _on_one_worker(study: Study, source: Source, reading: Reading, digest: str, workers: Workers) -> Submission:
+    path = sources.path_of(source)
+    read = partial(_bench_of_all, path.absolute() if path else source, reading, digest)
+    whole = Shard(study.protocol, study.method, study.labels, read)
+    return Submission(study, str(path or "detections"), partial(_pass, workers, lambda number: whole, 1))
+
+
+def _pass(workers: Workers, shard: Callable[[int], Shard], count: int, jobs: Sequence[Job[Any]]) -> Iterator[list[Any]]:
+    return _counted("Evaluating shards", count, workers, (partial(shard(at).answers, jobs) for at in range(count)))
+
+
+def _counted(name: str, count: int, workers: Workers, tasks: Iterator[Callable[[], Any]]) -> Iterator[Any]:
+    with progress.step(name, count) as advance:
+        for result in workers.results(tasks):
+            advance(1)
+            yield result
+
+
+def _bench_of_parts(files: Sequence[parts.Placed], blank: Detections, place: Place, study: Study) -> Bench:
+    read = [file.read(study.labels.frames, blank) for file in files]
+    kind = place.file_rows.dtype
+    file_rows = np.concatenate(
+        [place.file_rows, *((rows + file.first_row).astype(kind) for file, (_, rows) in zip(files, read, strict=True))]
+    )
+    detections = stack_detections([blank, *(own for own, _ in read)])
+    del read
+    if files:
+        others = f" and {len(files) - 1:,} more" * (len(files) > 1)
+        detections = replace(detections, source=f"{files[0].part.path}{others}")
+    return _admitted(study, detections, parts.locating(files, file_rows), replace(place, file_rows=file_rows))
+
+
+def _bench_of_all(source: Source, reading: Reading, digest: str, study: Study) -> Bench:
+    records = sources.read_detections(source, reading, detection_attributes(study.protocol))
+    parts.require_digest(records.source, sources.digest_of(source)[0], digest)
+    return bench_of(study, records, reading)
+
+
+def _admitted(study: Study, detections: Detections, locate: Locate, place: Place | None) -> Bench:
+    if study.protocol.configuration:
+        check_configuration(study.protocol.configuration, detections, study.labels.frames, locate)
+    return Bench(study, detections, place)
+
+
+def _size_as_text(path: Path) -> int:
+    return path.stat().st_size * (_PARQUET_DENSITY if path.suffix.lower() in (".parquet", ".pq") else 1)

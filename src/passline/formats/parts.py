@@ -1,0 +1,189 @@
+"""Detections in many files, read one file at a time.
+
+Which frame and class a value means is settled once, for all files, as if they were one. That needs only each file's
+distinct values, its outline.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+
+from passline.base import digests
+from passline.base.arrays import NO_ROW, Ints
+from passline.base.errors import Refusal
+from passline.formats import sources
+from passline.formats.files import open_files
+from passline.formats.registry import Request, find_format
+from passline.formats.sheets import stacked
+from passline.formats.table import listing_of, refuse_other_columns
+from passline.tables.building import as_declared, build_detections, detection_columns, scores_of
+from passline.tables.columns import Arrow, first_appearances, flat
+from passline.tables.model import Detections, Frames, Labels
+from passline.tables.parts import stack_attributes, take_detections, take_records
+from passline.tables.records import Listing, Locate, Reading, Records
+
+
+@dataclass(frozen=True)
+class Part:
+    """One of the files."""
+
+    path: Path
+    digest: str
+    reading: Reading
+    wanted: frozenset[str]
+
+    def read(self) -> Records:
+        records = as_declared(sources.read_detections(self.path, self.reading, self.wanted), self.reading)
+        require_digest(self.path, digests.of_file(self.path), self.digest)
+        return records
+
+
+def require_digest(source: object, found: str, expected: str) -> None:
+    if found != expected:
+        raise Refusal(
+            f"{source}: this changed during the run, or a worker sees other data under this name. Run again, once "
+            "the detections are complete and the same on every machine."
+        )
+
+
+def part_paths(source: sources.Source, reading: Reading) -> tuple[list[Path], Reading]:
+    """The files, and how to read each alone. There are none unless the format comes in parts, on a disk."""
+    path = sources.path_of(source)
+    if path is None or (files := open_files(path)).is_one_file or files.folder is None:
+        return [], reading
+    chosen = find_format(files, Request("detections", reading))
+    names = chosen.part_names(files) if chosen.part_names else []
+    return [(files.folder / name).absolute() for name in names], replace(reading, format=chosen.name)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Outline:
+    """The first row of each frame that a part names, and then that of each class."""
+
+    part: Part
+    rows: Ints
+    in_frames: Ints
+    """How many rows each of the frames has."""
+    keys: dict[str, Arrow]
+    """`frame`, `category` and any `file_name` in `rows`."""
+    listed: dict[str, Arrow]
+    """For a table, `frame` and each `frame.X` of every frame that it names, even one without a box."""
+    blank: Records
+    """With no rows: what the part says of all of them."""
+
+    @property
+    def size(self) -> int:
+        return int(self.in_frames.sum())
+
+
+def outline_of(part: Part) -> Outline:
+    records = part.read()
+    scores_of(records)
+    (frames, of_frames), (_, of_classes) = _distinct(records)
+    rows, listing = np.concatenate([of_frames, of_classes]), records.listing
+    keys = {"frame": records.frame, "category": records.category, "file_name": records.file_name}
+    listed = {f"frame.{name}": own.to_arrow() for name, own in listing.attributes.items()} if listing else {}
+    return Outline(
+        part=part,
+        rows=rows,
+        in_frames=np.bincount(frames),
+        keys={name: own.take(rows) for name, own in keys.items() if own is not None},
+        listed={"frame": listing.frames, **listed} if listing else {},
+        blank=replace(take_records(records, rows[:0]), locate=str, listing=None),
+    )
+
+
+@dataclass(frozen=True)
+class Placed:
+    """A part whose values have been looked up."""
+
+    part: Part
+    first_row: int
+    """Among the detections of all parts."""
+    frames: Ints
+    """For each frame that it names, in the order of their first rows, its row; NO_ROW leaves it unread."""
+    classes: Ints
+    """Likewise, each class's place."""
+    in_frames: Ints
+    """How many rows each of `frames` has."""
+
+    def read(self, frames: Frames, blank: Detections) -> tuple[Detections, Ints]:
+        """Its detections, and their rows in the part."""
+        records = self.part.read()
+        (frame_codes, _), (class_codes, _) = _distinct(records)
+        frame, category = self.frames[frame_codes], self.classes[class_codes]
+        if (rows := np.flatnonzero(frame != NO_ROW)).size < frame.size:
+            records, frame, category = take_records(records, rows), frame[rows], category[rows]
+        return replace(blank, **detection_columns(records, frames, frame, category)), rows
+
+
+def placed(
+    outlines: Sequence[Outline], labels: Labels, source: str, reading: Reading
+) -> tuple[list[Placed], Detections]:
+    """Also gives detections with no rows, which have all that the parts share."""
+    filled = [own for own in outlines if own.size or len(own.listed.get("frame", ()))] or outlines[:1]
+    refuse_other_columns({str(own.part.path): own.blank.headings for own in filled if own.blank.headings})
+    ends = np.cumsum([own.rows.size for own in filled])
+    keys = stacked([own.keys for own in filled])
+
+    def locate(row: int) -> str:
+        at = int(np.searchsorted(ends, row, "right"))
+        return filled[at].part.read().locate(int(filled[at].rows[row - ends[at]]))
+
+    records = replace(
+        filled[0].blank,
+        source=source,
+        locate=locate,
+        frame=keys["frame"],
+        category=keys["category"],
+        file_name=keys.get("file_name"),
+        box=None,
+        cuboid=None,
+        score=np.zeros(ends[-1]),
+        attributes={},
+        listing=_listing(filled, reading),
+    )
+    joined = build_detections(records, labels, reading)
+    first_rows, parts = np.cumsum([0, *(own.size for own in filled)]).tolist(), []
+    for own, first_row, end in zip(filled, first_rows, ends.tolist(), strict=False):
+        start, middle = end - own.rows.size, end - own.rows.size + own.in_frames.size
+        parts.append(
+            Placed(own.part, first_row, joined.frame[start:middle], joined.category[middle:end], own.in_frames)
+        )
+    attributes = stack_attributes([own.blank.attributes for own in filled], [0] * len(filled))
+    return parts, replace(take_detections(joined, np.empty(0, np.int32)), attributes=attributes)
+
+
+def locating(parts: Sequence[Placed], file_rows: Ints) -> Locate:
+    """Only a refusal needs it, so it reads the file again."""
+
+    def locate(row: int) -> str:
+        own = next(own for own in reversed(parts) if own.first_row <= file_rows[row])
+        return own.part.read().locate(int(file_rows[row]) - own.first_row)
+
+    return locate
+
+
+def _listing(outlines: Sequence[Outline], reading: Reading) -> Listing | None:
+    if not outlines[0].listed:
+        return None
+    ends = np.cumsum([len(own.listed["frame"]) for own in outlines])
+
+    def locate(row: int) -> str:
+        at = int(np.searchsorted(ends, row, "right"))
+        listing = (records := outlines[at].part.read()).listing
+        return listing.locate(len(listing.frames) + row - ends[at]) if listing and listing.locate else records.source
+
+    return listing_of(stacked([own.listed for own in outlines]), locate, Request("detections", reading))
+
+
+def _distinct(records: Records) -> tuple[tuple[Ints, Ints], tuple[Ints, Ints]]:
+    """Of the frames, and of the classes."""
+    frames = first_appearances(flat(records.frame))
+    if records.file_name is not None:
+        names, _ = first_appearances(flat(records.file_name))
+        frames = first_appearances(pa.array(frames[0].astype(np.int64) * names.size + names))
+    return frames, first_appearances(flat(records.category))

@@ -1,0 +1,95 @@
+"""Taking rows out of the tables, and putting parts together."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+import pyarrow as pa
+
+from passline.base.arrays import NO_ROW, Ints
+from passline.tables.building import take_objects
+from passline.tables.columns import Attributes, Column, Numbers, Texts, column_from, take_all
+from passline.tables.model import Detections, Frames, Labels
+from passline.tables.records import Records
+
+_WORDS_ALWAYS_KEPT = 1_000
+
+
+def labels_in(labels: Labels, frames: Ints) -> tuple[Labels, Ints]:
+    """The set cut down to some frames, which rise; and the rows that its labels had."""
+    starts, ends = (np.searchsorted(labels.objects.frame, frames, side) for side in ("left", "right"))
+    sizes = ends - starts
+    rows = (np.repeat(starts - (np.cumsum(sizes) - sizes), sizes) + np.arange(sizes.sum())).astype(np.int32)
+    objects = take_objects(labels.objects, rows)
+    objects = replace(
+        objects, frame=np.repeat(np.arange(frames.size, dtype=np.int32), sizes), attributes=_lean(objects.attributes)
+    )
+    own = Frames(labels.frames.ids.take(frames), _lean(take_all(labels.frames.attributes, frames)))
+    return replace(labels, frames=own, objects=objects), rows
+
+
+def take_records(records: Records, rows: Ints) -> Records:
+    """Of detections."""
+    return replace(
+        records,
+        locate=lambda row: records.locate(int(rows[row])),
+        frame=records.frame.take(rows),
+        category=records.category.take(rows),
+        box=None if records.box is None else records.box.take(rows, axis=0),
+        cuboid=None if records.cuboid is None else records.cuboid[rows],
+        score=None if records.score is None else records.score[rows],
+        file_name=None if records.file_name is None else records.file_name.take(rows),
+        attributes=take_all(records.attributes, rows),
+    )
+
+
+def take_detections(detections: Detections, rows: Ints) -> Detections:
+    return replace(
+        detections,
+        frame=detections.frame[rows],
+        category=detections.category[rows],
+        box=detections.box.take(rows, axis=0),
+        cuboid=None if detections.cuboid is None else detections.cuboid[rows],
+        score=detections.score[rows],
+        attributes=take_all(detections.attributes, rows),
+    )
+
+
+def stack_detections(parts: Sequence[Detections]) -> Detections:
+    """What is not a column is the first's. A part that lacks an attribute, or cuboids, has gaps there."""
+    cuboids = (np.full((len(own), 7), np.nan) if own.cuboid is None else own.cuboid for own in parts)
+    return replace(
+        parts[0],
+        frame=np.concatenate([own.frame for own in parts]),
+        category=np.concatenate([own.category for own in parts]),
+        box=np.concatenate([own.box for own in parts]),
+        cuboid=np.concatenate(list(cuboids)) if any(own.cuboid is not None for own in parts) else None,
+        score=np.concatenate([own.score for own in parts]),
+        attributes=stack_attributes([own.attributes for own in parts], list(map(len, parts))),
+    )
+
+
+def stack_attributes(parts: Sequence[Attributes], sizes: Sequence[int]) -> dict[str, Column]:
+    def stack(name: str) -> Column:
+        columns = [own.get(name) or Numbers(np.full(size, np.nan)) for own, size in zip(parts, sizes, strict=True)]
+        if not (words := [own.words for own in columns if isinstance(own, Texts)]):
+            return Numbers(np.concatenate([own.numbers() for own in columns]))
+        # A column's words decide how it is compared, even those that none of these rows has.
+        every = [own.cast(pa.string()) for own in (*(column.to_arrow() for column in columns), *words)]
+        return column_from(pa.concat_arrays(every)).take(np.arange(sum(sizes)))
+
+    return {name: stack(name) for name in dict.fromkeys(name for own in parts for name in own)}
+
+
+def _lean(attributes: Attributes) -> dict[str, Column]:
+    """Without other frames' file names and the like. The first words stay, since they decide how a column compares."""
+
+    def lean(column: Texts) -> Texts:
+        kept = np.union1d(column.codes[column.present()], np.arange(_WORDS_ALWAYS_KEPT))
+        codes = np.where(column.present(), np.searchsorted(kept, column.codes), NO_ROW)
+        return Texts(codes.astype(np.int32), column.words.take(kept))
+
+    return {
+        name: lean(own) if isinstance(own, Texts) and len(own.words) > _WORDS_ALWAYS_KEPT else own
+        for name, own in attributes.items()
+    }
