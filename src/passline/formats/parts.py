@@ -35,8 +35,8 @@ class Part:
     reading: Reading
     wanted: frozenset[str]
 
-    def read(self) -> Records:
-        records = as_declared(sources.read_detections(self.path, self.reading, self.wanted), self.reading)
+    def read(self, with_boxes: bool = True) -> Records:
+        records = as_declared(sources.read_detections(self.path, self.reading, self.wanted, with_boxes), self.reading)
         require_digest(self.path, digests.of_file(self.path), self.digest)
         return records
 
@@ -80,7 +80,7 @@ class Outline:
 
 
 def outline_of(part: Part) -> Outline:
-    records = part.read()
+    records = part.read(with_boxes=False)
     scores_of(records)
     (frames, of_frames), (_, of_classes) = _distinct(records)
     rows, listing = np.concatenate([of_frames, of_classes]), records.listing

@@ -34,6 +34,8 @@ class Request:
     """The `--frames` table. It is joined to the labels afterwards, so most readers need not look at it."""
     images: Path | None = None
     """The `--images` folder."""
+    with_boxes: bool = True
+    """Without them, a reader may leave the coordinates out."""
 
     def option(self, name: str) -> str:
         """The command-line option for a field of `Reading`, such as `--labels-box-layout`."""

@@ -98,10 +98,17 @@ def roles_by_heading(headings: Collection[str], request: Request, source: str) -
     return {role: own for role, own in every.items() if role not in CUBOID} if is_flat else every
 
 
-def may_have_role(heading: str, request: Request) -> bool:
-    """False only where `roles_by_heading` gives this heading no role, whatever the others are."""
-    usual = {_bare(own) for table in (_USUAL, _FLAT, _SPATIAL) for spellings in table.values() for own in spellings}
-    return bool(request.reading.columns) or _bare(heading) in usual or heading in (*_WAYMO_FRAME, "name")
+def may_have_role(heading: str) -> bool:
+    """False only where, with nothing declared, this heading gets no role, whatever the others are."""
+    return _is_among(heading, _USUAL) or is_coordinate(heading) or heading in (*_WAYMO_FRAME, "name")
+
+
+def is_coordinate(heading: str) -> bool:
+    return _is_among(heading, _FLAT) or _is_among(heading, _SPATIAL)
+
+
+def _is_among(heading: str, usual: Mapping[str, tuple[str, ...]]) -> bool:
+    return _bare(heading) in {_bare(own) for spellings in usual.values() for own in spellings}
 
 
 def box_roles(roles: Collection[str], declared: Collection[str]) -> tuple[tuple[str, ...], Layout | None] | None:

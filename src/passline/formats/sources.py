@@ -64,9 +64,9 @@ def read_labels(
     return labels if sheet is None else replace(labels, frames=join_frame_table(labels.frames, sheet))
 
 
-def read_detections(source: Source, reading: Reading, wanted: Collection[str] = ()) -> Records:
+def read_detections(source: Source, reading: Reading, wanted: Collection[str] = (), with_boxes: bool = True) -> Records:
     """`wanted` names the attributes to keep."""
-    request = Request("detections", reading, wanted)
+    request = Request("detections", reading, wanted, with_boxes=with_boxes)
     if held := _held(source, "detections"):
         return _from_memory(held, request)
     files = _files(source, "detections")

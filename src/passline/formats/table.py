@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from passline.base.arrays import Floats, Ints, Mask
+from passline.base.arrays import Floats, Mask
 from passline.base.errors import Refusal, shorten, some_of
 from passline.formats.assembling import with_fields
 from passline.formats.files import Files
@@ -20,6 +20,7 @@ from passline.formats.roles import (
     CUBOID,
     UNNAMED_BOX,
     box_roles,
+    is_coordinate,
     may_have_role,
     missing_roles,
     roles_by_heading,
@@ -28,8 +29,8 @@ from passline.formats.roles import (
 from passline.formats.sheets import stacked
 from passline.formats.splits import refuse_mixed_splits
 from passline.formats.table_files import JSON_ENDINGS, read_table_file
-from passline.tables.columns import Arrow, attributes_from, column_from, flat
-from passline.tables.joining import rows_in, typed_ids
+from passline.tables.columns import Arrow, attributes_from, column_from, first_appearances, flat
+from passline.tables.joining import typed_ids
 from passline.tables.records import Layout, Listing, Locate, Records, Units, first_where, numbers_in
 
 _ABOUT_FRAMES = re.compile(r"(video|clip|seq|sequence|scene|recording|camera|file|image)[ _]?(name|id|path)?")
@@ -112,7 +113,7 @@ def from_roles(
     geometry = [*(box[0] if box else ()), *(CUBOID if is_spatial else ())]
     named, locate = _without_empty_rows(named, geometry, locate)
     size, layout = len(named["frame"]), request.reading.box_layout or (box[1] if box else "xywh")
-    values = _numbers(named, box[0], locate, is_spatial) if box else None
+    values = _numbers(named, box[0], locate, is_spatial) if box and request.with_boxes else None
     if values is not None and size and not (layout and (units or request.reading.box_units)):
         is_numbered = "class" in named and pa.types.is_integer(typed_ids(named["class"]).type)
         raise undeclared(request, source, layout is None, values[0].tolist(), is_numbered)
@@ -123,7 +124,7 @@ def from_roles(
         frame=named.pop("frame"),
         category=typed_ids(named.pop("class")) if "class" in named else pa.repeat(only, size),
         box=values,
-        cuboid=_cuboids(named, locate, box is not None) if is_spatial else None,
+        cuboid=_cuboids(named, locate, box is not None) if is_spatial and request.with_boxes else None,
         cuboid_frame=request.reading.cuboid_frame or "vehicle",
         layout=layout or "xywh",
         units=request.reading.box_units or units or "pixels",
@@ -135,9 +136,16 @@ def from_roles(
 
 def _is_needed(request: Request, heading: str) -> bool:
     """Whether `from_headings` may look at the values under this heading."""
-    if request.wanted is None or heading in (*request.wanted, "id", "") or may_have_role(heading, request):
+    if request.wanted is None or request.reading.columns or heading in (*request.wanted, "id", ""):
         return True
-    return "box" in heading or heading.startswith("frame.") or bool(_ABOUT_FRAMES.fullmatch(heading))
+    if is_coordinate(heading):
+        return request.with_boxes
+    return (
+        may_have_role(heading)
+        or "box" in heading
+        or heading.startswith("frame.")
+        or bool(_ABOUT_FRAMES.fullmatch(heading))
+    )
 
 
 def part_names(files: Files) -> list[str]:
@@ -205,11 +213,9 @@ def _blank(values: Arrow) -> Mask:
 
 def listing_of(named: dict[str, Arrow], locate: Locate, request: Request) -> Listing:
     """The frames that have a row. Takes the `frame.X` columns out of `named`."""
-    firsts = _first_rows(named["frame"])
+    entries, firsts = first_appearances(named["frame"])
     ids, attributes = named["frame"].take(firsts), {}
-    about_frames = [name for name in named if name.startswith("frame.")]
-    entries = rows_in(named["frame"], ids) if about_frames else firsts[:0]
-    for name in about_frames:
+    for name in [name for name in named if name.startswith("frame.")]:
         values = named.pop(name)
         groups = column_from(values).groups()
         if (row := first_where(groups != groups[firsts][entries])) is not None:
@@ -220,16 +226,6 @@ def listing_of(named: dict[str, Arrow], locate: Locate, request: Request) -> Lis
             )
         attributes[name.removeprefix("frame.")] = values.take(firsts)
     return Listing(ids, attributes_from(attributes), is_complete=False, locate=lambda entry: locate(firsts[entry]))
-
-
-def _first_rows(frames: Arrow) -> Ints:
-    """Where each frame first stands. Its rows mostly stand together, so only the start of each run is looked up."""
-    if not len(frames):
-        return np.empty(0, np.int64)
-    starts = np.append(0, np.flatnonzero(np.asarray(pc.not_equal(frames[1:], frames[:-1]))) + 1)
-    entries = np.asarray(frames.take(starts).dictionary_encode().indices)
-    firsts: Ints = starts[np.flatnonzero(np.diff(np.maximum.accumulate(entries), prepend=-1))]
-    return firsts
 
 
 def _without_empty_rows(

@@ -89,10 +89,14 @@ def _plain(values: Arrow, heading: str, source: str) -> Arrow:
         raise Refusal(f"{source}: the column '{heading}' holds neither numbers nor text. Remove it.") from None
 
 
+def _is_list(kind: Any) -> bool:
+    """Of numbers."""
+    member = getattr(kind, "value_type", pa.null())
+    return bool(pa.types.is_floating(member) or pa.types.is_integer(member))
+
+
 def _is_four_numbers(values: Arrow) -> bool:
-    kind = getattr(values.type, "value_type", pa.null())
-    is_numeric = pa.types.is_floating(kind) or pa.types.is_integer(kind)
-    return bool(is_numeric and pc.all(pc.equal(pc.list_value_length(values), 4), min_count=0).as_py())
+    return bool(_is_list(values.type) and pc.all(pc.equal(pc.list_value_length(values), 4), min_count=0).as_py())
 
 
 def _four_columns(lists: Arrow) -> list[Arrow]:
@@ -126,6 +130,9 @@ def _needed_columns(file: Any, is_needed: Callable[[str], bool]) -> Any:
         return file.read()
     table = file.read([name for name in schema.names if name not in nested and is_needed(fold(name))])
     columns = dict.fromkeys(schema.names, pa.nulls(len(table))) | {name: table[name] for name in table.column_names}
+    for name in [name for name in nested if _is_list(schema.field(name).type) and not is_needed(f"{fold(name)}.0")]:
+        nested.remove(name)
+        columns |= dict.fromkeys((f"{name}.{at}" for at in range(4)), columns.pop(name))
     batches = list(file.iter_batches(LISTS_AT_ONCE, columns=nested)) if nested else []
     columns |= {name: pa.chunked_array([own[name] for own in batches], schema.field(name).type) for name in nested}
     return pa.table(columns)

@@ -143,10 +143,8 @@ def flat(values: Arrow) -> Arrow:
 
 def first_appearances(values: Arrow) -> tuple[Ints, Ints]:
     """A number for each row, shared by equal values and counting up as new ones appear; and the row where each does."""
-    codes = (
-        values.dictionary_encode(null_encoding="encode").indices.to_numpy() if len(values) else np.empty(0, np.int32)
-    )
-    return codes, np.flatnonzero(np.diff(np.maximum.accumulate(codes), prepend=np.int32(-1)))
+    codes = np.asarray(values.dictionary_encode(null_encoding="encode").indices.fill_null(0), np.int32)
+    return codes, np.searchsorted(np.maximum.accumulate(codes), np.arange(codes.max(initial=-1) + 1, dtype=np.int32))
 
 
 def _encoded(texts: Arrow) -> tuple[Ints, Arrow]:

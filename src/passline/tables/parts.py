@@ -2,9 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
+from numpy.typing import NDArray
 
 from passline.base.arrays import NO_ROW, Ints
 from passline.tables.building import take_objects
@@ -60,11 +62,11 @@ def stack_detections(parts: Sequence[Detections]) -> Detections:
     cuboids = (np.full((len(own), 7), np.nan) if own.cuboid is None else own.cuboid for own in parts)
     return replace(
         parts[0],
-        frame=np.concatenate([own.frame for own in parts]),
-        category=np.concatenate([own.category for own in parts]),
-        box=np.concatenate([own.box for own in parts]),
-        cuboid=np.concatenate(list(cuboids)) if any(own.cuboid is not None for own in parts) else None,
-        score=np.concatenate([own.score for own in parts]),
+        frame=_joined([own.frame for own in parts]),
+        category=_joined([own.category for own in parts]),
+        box=_joined([own.box for own in parts]),
+        cuboid=_joined(list(cuboids)) if any(own.cuboid is not None for own in parts) else None,
+        score=_joined([own.score for own in parts]),
         attributes=stack_attributes([own.attributes for own in parts], list(map(len, parts))),
     )
 
@@ -73,12 +75,18 @@ def stack_attributes(parts: Sequence[Attributes], sizes: Sequence[int]) -> dict[
     def stack(name: str) -> Column:
         columns = [own.get(name) or Numbers(np.full(size, np.nan)) for own, size in zip(parts, sizes, strict=True)]
         if not (words := [own.words for own in columns if isinstance(own, Texts)]):
-            return Numbers(np.concatenate([own.numbers() for own in columns]))
+            return Numbers(_joined([own.numbers() for own in columns]))
         # A column's words decide how it is compared, even those that none of these rows has.
         every = [own.cast(pa.string()) for own in (*(column.to_arrow() for column in columns), *words)]
         return column_from(pa.concat_arrays(every)).take(np.arange(sum(sizes)))
 
     return {name: stack(name) for name in dict.fromkeys(name for own in parts for name in own)}
+
+
+def _joined(parts: Sequence[NDArray[Any]]) -> NDArray[Any]:
+    """A single part is not copied."""
+    filled = [own for own in parts if len(own)] or parts
+    return filled[0] if len(filled) == 1 else np.concatenate(filled)
 
 
 def _lean(attributes: Attributes) -> dict[str, Column]:
