@@ -136,13 +136,16 @@ def test_too_many_touching_pairs_are_refused(monkeypatch):
 def test_curves_in_lanes_are_those_of_each_lane_alone(integration):
     rng = np.random.default_rng(0)
     hit, other = rng.integers(0, 1 << 40, (2, 300), np.uint64)
-    false, objects = other & ~hit, np.array([0] + [250] * 39)
-    areas, hits = average_precisions(hit, false, objects, integration)
-    assert np.isnan(areas[0])
-    for lane in range(1, 40):
+    # Most detections are false at every threshold of a size range, or take no part in that range.
+    kind = rng.integers(0, 4, 300)
+    hit[kind < 2], other[kind == 0], other[kind == 1] = 0, 0, (1 << 20) - 1
+    false = other & ~hit
+    by_ten = [average_precisions(hit, false, range(at, at + 10), 250, integration) for at in range(0, 40, 10)]
+    assert sum(hits for _, hits in by_ten) == np.bitwise_count(hit).sum()
+    for lane, area in enumerate(np.concatenate([areas for areas, _ in by_ten])):
         is_hit, is_false = (bits >> np.uint64(lane) & 1 == 1 for bits in (hit, false))
         alone = curve_of(is_hit[is_hit | is_false], 250)
         in_lane = curve_in_lane(hit, false, lane, 250)
         assert in_lane.false_before.tolist() == np.cumsum(is_false)[is_hit].tolist()
         assert in_lane.precision.tolist() == (np.cumsum(is_hit)[is_hit] / np.cumsum(is_hit | is_false)[is_hit]).tolist()
-        assert (areas[lane], hits[lane]) == (alone.average_precision(integration), is_hit.sum())
+        assert area == alone.average_precision(integration)

@@ -160,8 +160,5 @@ def _counting_sort(group: Ints, starts: Ints, rows: Ints) -> None:
 @kernel
 def _count_places(frame: Ints, category: Ints, last_frame: Ints, seen: Ints, places: Ints) -> None:
     for row in range(frame.size):
-        if last_frame[category[row]] != frame[row]:
-            last_frame[category[row]] = frame[row]
-            seen[category[row]] = 0
-        places[row] = seen[category[row]]
-        seen[category[row]] += 1
+        places[row] = seen[category[row]] * (last_frame[category[row]] == frame[row])
+        last_frame[category[row]], seen[category[row]] = frame[row], places[row] + 1

@@ -49,7 +49,7 @@ def rows_in(references: Arrow, known: Arrow) -> Ints:
         # A table with a place for every id is several times quicker than hashing.
         places = np.full(int(span), NO_ROW, np.int32)
         places[known.to_numpy()[::-1]] = np.arange(len(known), dtype=np.int32)[::-1]
-        rows: Ints = places.take(references.to_numpy())
+        rows: Ints = places[references.to_numpy()]  # `take` would copy an index that is read-only.
     else:
         rows = pc.index_in(references, known).fill_null(NO_ROW).to_numpy()
     return rows

@@ -119,12 +119,11 @@ def _summarise(toolkit: Toolkit, labels: Labels, detections: Detections, integra
 
 def _class_figures(ranked: RankedClass, totals: Ints, integration: Integration) -> _ClassFigures:
     """`totals` has its labels in each size range."""
-    areas, hits = average_precisions(ranked.hit, ranked.false, totals.repeat(10), integration)
     ap, recall = {}, _recall_by_cap(ranked, int(totals[0]))
     for at, (size, total) in enumerate(zip(_SIZES, totals.tolist(), strict=True)):
         if total:
-            lanes = slice(10 * at, 10 * at + 10)
-            ap[size], recall[size] = areas[lanes].tolist(), int(hits[lanes].sum()) / (10 * total)
+            areas, hits = average_precisions(ranked.hit, ranked.false, range(10 * at, 10 * at + 10), total, integration)
+            ap[size], recall[size] = areas.tolist(), hits / (10 * total)
     return _ClassFigures(ap, recall)
 
 

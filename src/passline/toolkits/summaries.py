@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TypeAlias, TypeVar
 
 import numpy as np
@@ -71,20 +71,18 @@ class Matching:
     batches: list[Batch]
     lanes: Lanes
     assignment: Assignment
+    places: Ints
+    """For each of the assignment's detections, how many of its frame and class come before it."""
 
     def each_class(self, measure: Callable[[RankedClass], Result]) -> tuple[list[Result], Remarks]:
         contest, matched, cap = self.contest, self.assignment, self.toolkit.cap
         rows = matched.detections
-        places = places_in_class(
-            gather(contest.detection_frame, rows), gather(contest.detection_class, rows), contest.classes
-        )
-        places = places.astype(np.min_scalar_type(places.max(initial=0)))
         orders = self.toolkit.rank_classes(contest, rows)
         totals = np.bincount(contest.object_class[~self.roles.set_aside], minlength=contest.classes)
 
         def measured(category: int) -> tuple[Result, int, bool]:
             kept = order = orders[category]
-            place = gather(places, order)
+            place = gather(self.places, order)
             if cap is not None and place.max(initial=0) >= cap:
                 kept, place = order[place < cap], place[place < cap]
             hit, false = gather(matched.hit, kept), gather(matched.absorbed, kept)
@@ -177,7 +175,14 @@ def match(
         batches=batches,
         lanes=lanes,
         assignment=matched,
+        places=np.concatenate([np.empty(0, np.uint8), *in_threads(partial(_places, contest), batches)]),
     )
+
+
+def _places(contest: Contest, batch: Batch) -> Ints:
+    frame, category = (gather(own, batch.detections) for own in (contest.detection_frame, contest.detection_class))
+    places = places_in_class(frame, category, contest.classes)
+    return places.astype(np.min_scalar_type(places.max(initial=0)))
 
 
 def own_roles(toolkit: Toolkit, objects: Objects) -> Roles:
