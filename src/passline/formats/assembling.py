@@ -63,7 +63,7 @@ def with_fields(
         own = _flags(column_from(rest.pop(name)), name, records.locate)
         flags = own if flags is None else flags | own
     kept = {name: own for name, own in rest.items() if request.wanted is None or fold(name) in request.wanted}
-    return replace(records, score=score, crowd=flags, attributes=attributes_from(kept))
+    return replace(records, score=score, crowd=flags, attributes=attributes_from(kept, request.is_part))
 
 
 def in_batches(size: int, read: Callable[[slice], Sequence[Mapping[str, Arrow]]]) -> list[dict[str, Arrow]]:

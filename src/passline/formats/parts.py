@@ -20,9 +20,9 @@ from passline.formats.registry import Request, find_format
 from passline.formats.sheets import stacked
 from passline.formats.table import listing_of, refuse_other_columns
 from passline.tables.building import as_declared, build_detections, detection_columns, scores_of
-from passline.tables.columns import Arrow, first_appearances, flat
+from passline.tables.columns import Arrow, Column, first_appearances, flat
 from passline.tables.model import Detections, Frames, Labels
-from passline.tables.parts import stack_attributes, take_detections, take_records
+from passline.tables.parts import blank_attributes, deciding_values, take_detections, take_records
 from passline.tables.records import Listing, Locate, Reading, Records
 
 
@@ -36,9 +36,9 @@ class Part:
     wanted: frozenset[str]
 
     def read(self, with_boxes: bool = True) -> Records:
-        records = as_declared(sources.read_detections(self.path, self.reading, self.wanted, with_boxes), self.reading)
+        records = sources.read_detections(self.path, self.reading, self.wanted, with_boxes, is_part=True)
         require_digest(self.path, digests.of_file(self.path), self.digest)
-        return records
+        return as_declared(records, self.reading)
 
 
 def require_digest(source: object, found: str, expected: str) -> None:
@@ -71,6 +71,8 @@ class Outline:
     """`frame`, `category` and any `file_name` in `rows`."""
     listed: dict[str, Arrow]
     """For a table, `frame` and each `frame.X` of every frame that it names, even one without a box."""
+    values: dict[str, Column]
+    """Of each attribute, enough to tell whether it is numbers or text."""
     blank: Records
     """With no rows: what the part says of all of them."""
 
@@ -92,7 +94,8 @@ def outline_of(part: Part) -> Outline:
         in_frames=np.bincount(frames),
         keys={name: own.take(rows) for name, own in keys.items() if own is not None},
         listed={"frame": listing.frames, **listed} if listing else {},
-        blank=replace(take_records(records, rows[:0]), locate=str, listing=None),
+        values={name: deciding_values(own) for name, own in records.attributes.items()},
+        blank=replace(take_records(records, rows[:0]), locate=str, listing=None, attributes={}),
     )
 
 
@@ -143,7 +146,6 @@ def placed(
         box=None,
         cuboid=None,
         score=np.zeros(ends[-1]),
-        attributes={},
         listing=_listing(filled, reading),
     )
     joined = build_detections(records, labels, reading)
@@ -153,7 +155,7 @@ def placed(
         parts.append(
             Placed(own.part, first_row, joined.frame[start:middle], joined.category[middle:end], own.in_frames)
         )
-    attributes = stack_attributes([own.blank.attributes for own in filled], [0] * len(filled))
+    attributes = blank_attributes([own.values for own in filled])
     return parts, replace(take_detections(joined, np.empty(0, np.int32)), attributes=attributes)
 
 

@@ -36,6 +36,8 @@ class Request:
     """The `--images` folder."""
     with_boxes: bool = True
     """Without them, a reader may leave the coordinates out."""
+    is_part: bool = False
+    """The file is one of several, and the others have a say in what its values mean."""
 
     def option(self, name: str) -> str:
         """The command-line option for a field of `Reading`, such as `--labels-box-layout`."""

@@ -64,9 +64,11 @@ def read_labels(
     return labels if sheet is None else replace(labels, frames=join_frame_table(labels.frames, sheet))
 
 
-def read_detections(source: Source, reading: Reading, wanted: Collection[str] = (), with_boxes: bool = True) -> Records:
-    """`wanted` names the attributes to keep."""
-    request = Request("detections", reading, wanted, with_boxes=with_boxes)
+def read_detections(
+    source: Source, reading: Reading, wanted: Collection[str] = (), with_boxes: bool = True, is_part: bool = False
+) -> Records:
+    """`wanted` names the attributes to keep. It and the options after it are as in `Request`."""
+    request = Request("detections", reading, wanted, with_boxes=with_boxes, is_part=is_part)
     if held := _held(source, "detections"):
         return _from_memory(held, request)
     files = _files(source, "detections")

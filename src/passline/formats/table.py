@@ -225,7 +225,8 @@ def listing_of(named: dict[str, Arrow], locate: Locate, request: Request) -> Lis
                 f"{request.option('columns')} frame={name.removeprefix('frame.')}+HEADING."
             )
         attributes[name.removeprefix("frame.")] = values.take(firsts)
-    return Listing(ids, attributes_from(attributes), is_complete=False, locate=lambda entry: locate(firsts[entry]))
+    typed = attributes_from(attributes, request.is_part)
+    return Listing(ids, typed, is_complete=False, locate=lambda entry: locate(firsts[entry]))
 
 
 def _without_empty_rows(

@@ -16,6 +16,8 @@ Arrow: TypeAlias = Any
 """A pyarrow array."""
 
 EXACT_INTEGERS = 2**53
+FEW_VALUES = 1_000
+"""A column with more than these is a measurement or an id, and not a set of names for a protocol to list."""
 _NUMBER = r"^[+-]?((0|[1-9]\d*)(\.\d*)?|\.\d+)([eE][+-]?\d+)?$"
 _YES, _NO = ("true", "yes", "1"), ("false", "no", "0")
 
@@ -105,8 +107,11 @@ Attributes: TypeAlias = Mapping[str, Column]
 """By folded name."""
 
 
-def column_from(values: Arrow) -> Column:
-    """One typing rule for every source, so that `12.5` is the same attribute in JSON and in a spreadsheet."""
+def column_from(values: Arrow, is_part: bool = False) -> Column:
+    """One typing rule for every source, so that `12.5` is the same attribute in JSON and in a spreadsheet.
+
+    One part of a column keeps its few words as they are written, since another part may show that they are text.
+    """
     values = flat(values)
     if pa.types.is_floating(values.type) or pa.types.is_null(values.type) or _are_small_integers(values):
         return Numbers(values.cast(pa.float64()).to_numpy(zero_copy_only=False) + 0.0)
@@ -115,17 +120,19 @@ def column_from(values: Arrow) -> Column:
         codes = np.where(codes == blank, NO_ROW, codes - (codes > blank))
         words = words.filter(pc.not_equal(words, ""))
     texts = Texts(codes, words)
+    if is_part and len(words) <= FEW_VALUES:
+        return texts
     return Numbers(texts.numbers() + 0.0) if _are_plain_numbers(words) else texts
 
 
-def attributes_from(named: Mapping[str, Arrow]) -> dict[str, Column]:
+def attributes_from(named: Mapping[str, Arrow], is_part: bool = False) -> dict[str, Column]:
     """Columns by folded name. Spellings of one name fill each other's gaps; a column with no values is left out."""
     spellings: dict[str, list[Arrow]] = {}
     for name in sorted(named):
         spellings.setdefault(fold(name), []).append(named[name])
     columns = {
-        name: column_from(parts[0] if len(parts) == 1 else pc.coalesce(*(part.cast(pa.string()) for part in parts)))
-        for name, parts in spellings.items()
+        name: column_from(own[0] if len(own) == 1 else pc.coalesce(*(each.cast(pa.string()) for each in own)), is_part)
+        for name, own in spellings.items()
     }
     return {name: column for name, column in columns.items() if column.present().any()}
 

@@ -10,11 +10,9 @@ from numpy.typing import NDArray
 
 from passline.base.arrays import NO_ROW, Ints
 from passline.tables.building import take_objects
-from passline.tables.columns import Attributes, Column, Numbers, Texts, column_from, take_all
+from passline.tables.columns import FEW_VALUES, Attributes, Column, Numbers, Texts, column_from, take_all
 from passline.tables.model import Detections, Frames, Labels
 from passline.tables.records import Records
-
-_WORDS_ALWAYS_KEPT = 1_000
 
 
 def labels_in(labels: Labels, frames: Ints) -> tuple[Labels, Ints]:
@@ -72,15 +70,36 @@ def stack_detections(parts: Sequence[Detections]) -> Detections:
 
 
 def stack_attributes(parts: Sequence[Attributes], sizes: Sequence[int]) -> dict[str, Column]:
-    def stack(name: str) -> Column:
-        columns = [own.get(name) or Numbers(np.full(size, np.nan)) for own, size in zip(parts, sizes, strict=True)]
-        if not (words := [own.words for own in columns if isinstance(own, Texts)]):
-            return Numbers(_joined([own.numbers() for own in columns]))
-        # A column's words decide how it is compared, even those that none of these rows has.
-        every = [own.cast(pa.string()) for own in (*(column.to_arrow() for column in columns), *words)]
-        return column_from(pa.concat_arrays(every)).take(np.arange(sum(sizes)))
+    return {
+        name: _stacked(
+            [own.get(name) or Numbers(np.full(size, np.nan)) for own, size in zip(parts, sizes, strict=True)]
+        )
+        for name in dict.fromkeys(name for own in parts for name in own)
+    }
 
-    return {name: stack(name) for name in dict.fromkeys(name for own in parts for name in own)}
+
+def deciding_values(column: Column) -> Column:
+    """What `blank_attributes` needs of one part's column."""
+    if isinstance(column, Texts):
+        return column.take(np.empty(0, np.int32))
+    return Numbers(np.unique(column.values)[:FEW_VALUES].copy())
+
+
+def blank_attributes(parts: Sequence[Attributes]) -> dict[str, Column]:
+    """With no rows. Any rows that are stacked under them are typed as all the parts together would be."""
+    return {
+        name: _stacked([own[name] for own in parts if name in own]).take(np.empty(0, np.int32))
+        for name in dict.fromkeys(name for own in parts for name in own)
+    }
+
+
+def _stacked(columns: Sequence[Column]) -> Column:
+    if not (words := [own.words for own in columns if isinstance(own, Texts)]):
+        return Numbers(_joined([own.numbers() for own in columns]))
+    # A column's words decide how it is compared, even those that none of these rows has.
+    values = [column.to_arrow().cast(pa.string()) for column in columns]
+    every = pa.concat_arrays([*values, *(own.cast(pa.string()) for own in words)])
+    return column_from(every).take(np.arange(sum(map(len, values))))
 
 
 def _joined(parts: Sequence[NDArray[Any]]) -> NDArray[Any]:
@@ -93,11 +112,11 @@ def _lean(attributes: Attributes) -> dict[str, Column]:
     """Without other frames' file names and the like. The first words stay, since they decide how a column compares."""
 
     def lean(column: Texts) -> Texts:
-        kept = np.union1d(column.codes[column.present()], np.arange(_WORDS_ALWAYS_KEPT))
+        kept = np.union1d(column.codes[column.present()], np.arange(FEW_VALUES))
         codes = np.where(column.present(), np.searchsorted(kept, column.codes), NO_ROW)
         return Texts(codes.astype(np.int32), column.words.take(kept))
 
     return {
-        name: lean(own) if isinstance(own, Texts) and len(own.words) > _WORDS_ALWAYS_KEPT else own
+        name: lean(own) if isinstance(own, Texts) and len(own.words) > FEW_VALUES else own
         for name, own in attributes.items()
     }
