@@ -164,3 +164,7 @@ def test_a_toolkit_gets_its_settings_and_attributes_and_shows_many_statistics(fi
     assert (code, seen) == (0, {"tolerance": "0.1", "points": "5", "speed": "3"})
     assert "car LEVEL_2 statistic number 39 0.3900" in " ".join(text.split())
     assert max(map(len, text.splitlines())) <= 80
+
+
+def test_python_has_the_commands_default_toolkit(files, metrics):
+    assert api.metrics(*files).toolkit == json.loads(metrics("--json")[1])["toolkit"] == "pycocotools 2.0.11"

@@ -16,6 +16,7 @@ from passline.metrics.integration import INTEGRATIONS
 from passline.tables.building import build_detections
 from passline.tables.model import Labels
 from passline.tables.records import Reading
+from passline.toolkits import USUAL_TOOLKIT
 from passline.toolkits.registry import behaviours, find_toolkit
 from passline.toolkits.spatial.toolkit import SpatialToolkit
 from passline.toolkits.toolkit import Behaviour, Figures, Toolkit
@@ -30,15 +31,15 @@ def metrics(
     labels: Source,
     detections: Source,
     *,
-    toolkit: str,
+    toolkit: str | None = None,
     integration: str | None = None,
     settings: Mapping[str, object] | None = None,
     frames: Source | None = None,
     labels_as: Reading | None = None,
     detections_as: Reading | None = None,
 ) -> Figures:
-    """What `toolkit`, such as "pycocotools 2.0.11", prints for these files, with its own cap and integration."""
-    chosen = [find_toolkit(toolkit, settings)]
+    """What `toolkit`, by default "pycocotools 2.0.11", prints for these files, with its own cap and integration."""
+    chosen = [find_toolkit(USUAL_TOOLKIT if toolkit is None else toolkit, settings)]
     return _measure(chosen, integration, labels, detections, frames, labels_as, detections_as or Reading())[0]
 
 

@@ -13,11 +13,11 @@ from passline import api
 from passline.base.errors import Refusal
 from passline.cli import options
 from passline.cli.terminal import say, show_table
+from passline.toolkits import USUAL_TOOLKIT
 
 if TYPE_CHECKING:
     from passline.toolkits.toolkit import Figures
 
-_USUAL_TOOLKIT = "pycocotools 2.0.11"
 _WIDTH = 80
 _FIGURE_WIDTH = len("0.0000")
 
@@ -33,14 +33,14 @@ def toolkits(as_json: options.AsJson = False) -> None:
         for topic, text in (*own.rules.items(), *((f"--setting {name}", text) for name, text in own.settings.items())):
             say(textwrap.fill(f"{topic}: {text}", _WIDTH, initial_indent="  ", subsequent_indent="    "))
         say("")
-    say(f'Name one with its version, such as --toolkit "{_USUAL_TOOLKIT}", or as method.toolkit.')
+    say(f'Name one with its version, such as --toolkit "{USUAL_TOOLKIT}", or as method.toolkit.')
 
 
 def metrics(
     labels: options.LabelsFile,
     detections: Annotated[Path, typer.Argument(metavar="DETECTIONS", help="The detector's output.")],
     toolkit: Annotated[
-        str | None, typer.Option(metavar='"NAME VERSION"', help=f"Whose figures. By default, {_USUAL_TOOLKIT}.")
+        str | None, typer.Option(metavar='"NAME VERSION"', help=f"Whose figures. By default, {USUAL_TOOLKIT}.")
     ] = None,
     all_toolkits: Annotated[bool, typer.Option("--all-toolkits", help="Every 2D toolkit, side by side.")] = False,
     integration: Annotated[str | None, typer.Option(metavar="METHOD", help="In place of the toolkit's own.")] = None,
@@ -63,8 +63,7 @@ def metrics(
         else:
             _show_side_by_side(every)
         return
-    named = _USUAL_TOOLKIT if toolkit is None else toolkit
-    figures = api.metrics(labels, detections, toolkit=named, settings=_settings(setting or []), **given)
+    figures = api.metrics(labels, detections, toolkit=toolkit, settings=_settings(setting or []), **given)
     if as_json:
         print(json.dumps(asdict(figures), indent=1))
     else:
