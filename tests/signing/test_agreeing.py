@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 from signing.ceremony import EXAMPLE, PASSWORD, Acceptance, make_key, program, signed_unchecked
+from support import command
 
 from passline.api.agreeing import agree
 from passline.api.checking import check
@@ -56,6 +57,17 @@ def test_agree_needs_the_set_and_replaces_only_an_unsigned_agreement(acceptance)
             agree(acceptance.protocol, test_set=acceptance.test_set, output=taken)
     again = agree(acceptance.protocol, test_set=acceptance.test_set, output=acceptance.folder / "unsigned.pdf")
     assert again == acceptance.id
+
+
+def test_agree_warns_of_a_clause_that_can_never_pass(acceptance, capsys, tmp_path):
+    options = ["--test-set", acceptance.test_set, "-o", tmp_path / "agreement.pdf"]
+    assert "WARNING" not in command(capsys, "agree", acceptance.protocol, *options).err
+    (tmp_path / "strict.yaml").write_text(
+        re.sub(r"at_least: [\d.]+%?", "at_least: 99.9%", acceptance.protocol.read_text())
+    )
+    said = command(capsys, "agree", tmp_path / "strict.yaml", *options)
+    assert said.code == 0 and said.out.splitlines()[-1].startswith("sha256:")
+    assert "WARNING" in said.err and "can never pass on this set. With its 120 independent units" in said.err
 
 
 def test_a_run_takes_only_an_agreement_that_all_have_accepted(acceptance, passed, keys):

@@ -3,9 +3,11 @@
 from pathlib import Path
 
 from passline.acceptance.consistency import read_protocol
+from passline.acceptance.results import Review
 from passline.api.checking import check
 from passline.api.signed_files import read_up_to
-from passline.base.errors import Refusal
+from passline.base import progress
+from passline.base.errors import Refusal, counted
 from passline.base.files import write_whole
 from passline.formats.sources import Source
 from passline.protocol.loading import LARGEST_PROTOCOL_BYTES
@@ -15,6 +17,8 @@ from passline.signing.documents import open_document
 from passline.signing.structure import LARGEST_PDF_BYTES
 from passline.signing.terms import obstacles_to_agreeing
 from passline.tables.records import Reading
+
+_MOST_CELLS_NAMED = 5
 
 
 def agree(
@@ -42,7 +46,16 @@ def agree(
         raise Refusal("\n".join([f"{source} cannot be agreed yet:", *(f"- {obstacle}" for obstacle in obstacles)]))
     agreement = agreement_document(protocol_yaml, review)
     write_whole(target, agreement.pdf)
+    _warn_of_cells_that_cannot_pass(review)
     return agreement.id
+
+
+def _warn_of_cells_that_cannot_pass(review: Review) -> None:
+    if hopeless := [finding.text.replace("\n", " ") for finding in review.findings if finding.code == "cannot-pass"]:
+        lines = [f"WARNING: Even a faultless build would not pass, because of {counted(len(hopeless), 'cell')}:"]
+        lines += [f"- {text}" for text in hopeless[:_MOST_CELLS_NAMED]]
+        lines.append("Change the limits or the set before anyone signs. `passline check` names every such cell.")
+        progress.announce("\n".join(lines))
 
 
 def _refuse_to_replace(target: Path) -> None:
