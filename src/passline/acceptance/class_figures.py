@@ -18,12 +18,13 @@ from passline.acceptance.series import thinned
 from passline.acceptance.shards.counting import Selection, counts_by_class, hits
 from passline.acceptance.shards.jobs import Job, job
 from passline.acceptance.shards.own_ap import OwnAp
-from passline.acceptance.shards.rankings import ClassEntries, class_entries
+from passline.acceptance.shards.rankings import class_entries
 from passline.acceptance.shards.submission import Submission
 from passline.acceptance.study import Study
 from passline.base.arrays import Bits, Floats, Ints
 from passline.base.compiled import in_threads
 from passline.base.errors import counted
+from passline.matching.ordering import gather
 from passline.metrics.curves import Curve, curve_in_lane
 
 _CUTOFFS = 40
@@ -97,10 +98,15 @@ def _taking_part(bench: Bench) -> Ints:
 
 
 def _by_ranking(submission: Submission, category: int, scores: Mapping[str, float]) -> _Precision:
-    study, ranked = submission.study, submission.take(job(class_entries, category)).ranked()
-    curves = _curves(study, category, ranked.hit, ranked.false)
+    study, entries = submission.study, submission.take(job(class_entries, category))
+    order, cut_scores = entries.order(), entries.score[entries.beyond_cap]
+    hit, false, cut = gather(entries.hit, order), gather(entries.false, order), gather(entries.beyond_cap, order)
+    del entries, order
+    curves, findings = _curves(study, category, hit, false), []
     averages = _average_precisions(study, curves)
-    findings = _cap_finding(study, category, ranked, averages, scores)
+    if cut_scores.size:
+        capped = _average_precisions(study, _curves(study, category, hit[~cut], false[~cut]))
+        findings = _cap_finding(study, category, averages, capped, cut_scores, scores)
     return _Precision(averages[0], _best_from_here(curves[0].recall, curves[0].precision), *averages[1:], findings)
 
 
@@ -158,19 +164,19 @@ def _counts_in(submission: Submission, name: str, counting: Job[Ints]) -> list[C
 
 
 def _cap_finding(
-    study: Study, category: int, ranked: ClassEntries, averages: _Averages, scores: Mapping[str, float]
+    study: Study, category: int, averages: _Averages, capped: _Averages, cut: Floats, scores: Mapping[str, float]
 ) -> list[Finding]:
-    """The protocol's max_detections replaces the toolkit's cap; say so where that changes a figure."""
-    if not (cut := ranked.beyond_cap).any():
-        return []
-    capped = _average_precisions(study, _curves(study, category, ranked.hit[~cut], ranked.false[~cut]))
+    """The protocol's max_detections replaces the toolkit's cap; say so where that changes a figure.
+
+    `cut` has the scores of the detections beyond the cap.
+    """
     changes = [
         f"{label} would be {other:.6f} instead of {own:.6f}"
         for label, own, other in zip(("AP", "AP50", "AP50-95"), averages, capped, strict=True)
         if own is not None and other is not None and own != other
     ]
     for point, score in scores.items():
-        if lost := int((ranked.score[cut] >= score).sum()):
+        if lost := int((cut >= score).sum()):
             changes.append(f"{counted(lost, 'detection')} at '{point}' would not count")
     text = (
         f"{study.toolkit.name} by itself keeps {study.toolkit.cap} detections of a class in a frame, while this "

@@ -29,10 +29,11 @@ def rankings_of(question: Question) -> list[Ranking]:
     There is one for each of the clause's thresholds or, if it names none, for each object's own.
     """
     question.require_false_positives()
-    entries = question.submission.ask(ranking_job(question)).ranked()
-    units = question.units(replace(question.study.scope.frames, rows=entries.frame)).astype(np.int32)
+    entries = question.submission.ask(ranking_job(question))
+    order = entries.order()
+    units = question.units(replace(question.study.scope.frames, rows=entries.frame[order])).astype(np.int32)
     objects = question.by_unit(question.units(question.objects()))
-    lanes = ((status, status != Status.NO_PART) for status in entries.status.T)
+    lanes = ((status, status != Status.NO_PART) for status in entries.status.take(order, axis=0).T)
     return [Ranking(status[kept] == Status.HIT, units[kept], objects) for status, kept in lanes]
 
 

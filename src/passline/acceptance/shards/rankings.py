@@ -1,7 +1,6 @@
 """Detections by falling score, for curves under a greedy toolkit. Shards give the entries; they are ranked merged."""
 
-from dataclasses import dataclass, fields, replace
-from typing import Any, Self
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,7 +10,6 @@ from passline.acceptance.matcher import TEN_THRESHOLDS
 from passline.acceptance.shards.counting import Selection
 from passline.acceptance.strata import Stratified
 from passline.base.arrays import NO_ROW, Floats, Ints, Mask
-from passline.base.compiled import in_threads
 from passline.matching.ordering import gather, places_in_class, ranked_order
 from passline.matching.outcomes import Status
 from passline.toolkits.spatial.toolkit import SpatialToolkit
@@ -23,15 +21,8 @@ class _Entries:
     tie: Ints
     """Among equal scores the lowest comes first; then they keep their order."""
 
-    def ranked(self) -> Self:
-        order = ranked_order(self.score, self.tie)
-        names = [own.name for own in fields(self)]
-
-        def in_order(name: str) -> Any:
-            column = getattr(self, name)
-            return gather(column, order) if column.ndim == 1 else column.take(order, axis=0)
-
-        return replace(self, **dict(zip(names, in_threads(in_order, names), strict=True)))
+    def order(self) -> Ints:
+        return ranked_order(self.score, self.tie)
 
 
 @dataclass(frozen=True)
