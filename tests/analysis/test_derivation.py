@@ -38,7 +38,6 @@ def test_each_allowed_error_gives_that_iou_in_shapely(iou, dimensions):
         share = tolerance.scale_allowed(iou, dimensions, too_large=too_large)
         assert iou == 1 or (share > 0) == too_large
         assert overlaps(sides, sides * 0, sides * (1 + share)) == pytest.approx(iou)
-        assert tolerance.iou_after_scale(share, dimensions) == pytest.approx(iou)
 
 
 @pytest.mark.parametrize("sides", [(1, 1), (3, 1), (1, 1, 1)])

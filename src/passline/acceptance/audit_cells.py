@@ -10,17 +10,6 @@ from passline.acceptance.results import Cell, Results
 from passline.metrics.bounds import Sums, count_upper, proportion_lower, proportion_upper
 from passline.protocol.schema import Clause, Protocol
 
-_RATIOS = {
-    "recall": ("tp", ("tp", "fn")),
-    "precision": ("tp", ("tp", "fp")),
-    "false_positives_per_frame": ("fp", ("frames",)),
-    "false_reject_rate": ("rejected", ("good",)),
-    "rate": ("count", ("out_of",)),
-    "within_tolerance": (None, ("tp", "fn")),
-    "tolerance_given_iou": (None, ()),
-    "iou_given_tolerance": (None, ()),
-}
-"""For each metric that is a ratio: the count that is its numerator, and those that add up to its denominator."""
 _HIGHEST_RISK = 0.1
 """Beyond this, more scatter between units can narrow a bound, so that like units no longer give the narrowest."""
 _SLACK = 1e-6
@@ -66,15 +55,14 @@ def _follows_from_counts(clause: Clause, cell: Cell) -> bool:
         if before is None or now is None or cell.value is None:
             return False
         return abs(cell.value - (before - now if METRICS[clause.metric].higher_is_better else now - before)) < _SLACK
-    if clause.metric not in _RATIOS or clause.mean == "macro":
+    ratio_of = METRICS[clause.metric].ratio
+    if ratio_of is None or clause.mean == "macro":
         return cell.ratio is None
     if cell.ratio is None:
         return False
-    above, below = _RATIOS[clause.metric]
-    if clause.metric == "false_positives_per_frame" and clause.per:
-        below = ()
-    is_above = above is None or cell.ratio[0] == cell.counts.get(above)
-    return is_above and (not below or cell.ratio[1] == sum(cell.counts.get(key) or 0 for key in below))
+    own = ratio_of(clause)
+    is_above = own.above is None or cell.ratio[0] == cell.counts.get(own.above)
+    return is_above and (not own.below or cell.ratio[1] == sum(cell.counts.get(key) or 0 for key in own.below))
 
 
 def _bounds_are_possible(protocol: Protocol, clause: Clause, cell: Cell, value: float) -> bool:

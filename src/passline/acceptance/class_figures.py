@@ -10,7 +10,6 @@ import numpy as np
 from passline.acceptance.bench import ANY_SCORE, Bench
 from passline.acceptance.decision import DECIMALS
 from passline.acceptance.matcher import TEN_THRESHOLDS
-from passline.acceptance.matching_rules import integrations_of
 from passline.acceptance.results import ClassAtPoint, ClassResult, Finding, Series, Summary
 from passline.acceptance.scope import data_names
 from passline.acceptance.sentences import joined, matching_in_words
@@ -79,7 +78,7 @@ def class_figures(
     empty = [own.name for own in classes if not own.objects]
     reason = None if study.has_ten_thresholds else "This way of matching has no mAP50 or mAP50-95."
     integration = protocol.method.integration if protocol.method else ""
-    own_integrations = integrations_of(study.toolkit)
+    own_integrations = study.toolkit.integrations
     summary = Summary(
         toolkit=study.toolkit.name,
         integration=integration,

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from passline.acceptance.gates import classes_at, target_clause
-from passline.acceptance.matching_rules import integrations_of, is_greedy
+from passline.acceptance.matching_rules import is_greedy
 from passline.acceptance.measures.registry import METRICS
 from passline.acceptance.scope import data_names
 from passline.acceptance.strata import axes_of
@@ -183,11 +183,11 @@ def _method(protocol: Protocol) -> Iterator[Problem]:
         except Refusal as refusal:
             yield Problem(("method", "settings"), str(refusal))
             return
-        if not is_greedy(toolkit) and protocol.method.integration not in integrations_of(toolkit):
+        if not is_greedy(toolkit) and protocol.method.integration not in toolkit.integrations:
             yield Problem(
                 ("method", "integration"),
                 f"{toolkit.name} matches anew at each score, so it has a curve of its own. "
-                f"Write {' or '.join(integrations_of(toolkit))}.",
+                f"Write {' or '.join(toolkit.integrations)}.",
             )
     for name in protocol.conditions.keys() & protocol.strata.keys():
         yield Problem(("conditions", name), "a strata group has this name too. Rename one.")

@@ -19,11 +19,6 @@ from passline.tables.columns import fold
 from passline.toolkits.registry import find_toolkit
 
 DRAFT = Finding(code="draft", text="The protocol is a draft: its limits are guesses that nobody has agreed.")
-_ON_MISSES = ("recall", "within_tolerance")
-_FAULTS_LEFT_OUT = {
-    "supervision 0.25.1": "skips frames without labels, and so their false positives",
-    "supervision 0.26.0": "can never find the set's first label",
-}
 
 
 def missing_conditions(conditions: Sequence[ConditionFacts]) -> Iterator[Finding]:
@@ -87,8 +82,8 @@ def _about_method(protocol: Protocol) -> Iterator[Finding]:
                 "informative, or pin a toolkit whose AP has one, such as pycocotools."
             )
             yield Finding(code="ap-without-bound", clause=name, text=text)
-    if fault := _FAULTS_LEFT_OUT.get(toolkit.name):
-        text = f"{toolkit.name} itself {fault}. passline does not copy that fault, so its AP may differ."
+    if toolkit.fault:
+        text = f"{toolkit.name} itself {toolkit.fault}. passline does not copy that fault, so its AP may differ."
         yield Finding(code="toolkit-fault", text=text)
 
 
@@ -186,13 +181,13 @@ def _one_sided(protocol: Protocol, name: str, clause: Clause) -> Iterator[Findin
         and METRICS[own.metric].higher_is_better == (own.at_least is not None)
     ]
     on_false = [own for own in limits if METRICS[own.metric].sees_false_positives]
-    if clause.metric in _ON_MISSES and (unguarded := _unguarded(protocol, clause, on_false)):
+    if METRICS[clause.metric].limits_misses and (unguarded := _unguarded(protocol, clause, on_false)):
         text = (
             f"{name} asks for recall of {unguarded} at '{clause.at}', but no clause limits false positives there: a "
             "detector that covers each frame with boxes would pass it."
         )
         yield Finding(code="recall-alone", clause=name, text=text)
-    on_misses = [own for own in limits if own.metric in _ON_MISSES]
+    on_misses = [own for own in limits if METRICS[own.metric].limits_misses]
     if METRICS[clause.metric].among_found and (unguarded := _unguarded(protocol, clause, on_misses)):
         text = f"{name} looks only at objects that were found, and no clause limits the misses of {unguarded}."
         yield Finding(code="found-only", clause=name, text=text)

@@ -156,10 +156,11 @@ class Matcher:
     @cached_property
     def _dont_care_batches(self) -> list[Batch]:
         """KITTI's regions serve every class, and exist only in the image."""
-        labels = self._study.labels
-        if self._study.toolkit.name != "kitti" or "iou" not in self._study.rules.of_class:
+        labels, toolkit = self._study.labels, self._study.toolkit
+        name = toolkit.region_class if isinstance(toolkit, SpatialToolkit) else None
+        if name is None or "iou" not in self._study.rules.of_class:
             return []
-        contest, named = self._contest_by("iou"), class_places(labels.classes, labels.objects, {"dontcare": 0})
+        contest, named = self._contest_by("iou"), class_places(labels.classes, labels.objects, {name: 0})
         contest = replace(
             contest,
             classes=1,

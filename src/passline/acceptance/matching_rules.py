@@ -19,21 +19,9 @@ from passline.tables.records import first_where
 from passline.toolkits.spatial.toolkit import SpatialToolkit, cuboids_of
 from passline.toolkits.toolkit import Toolkit
 
-_OWN_INTEGRATIONS = {"kitti": "40-point", "nuscenes": "101-point", "waymo": "trapezoid"}
-
-
-def own_integration(toolkit: Toolkit) -> str:
-    """As a protocol names it."""
-    return _OWN_INTEGRATIONS.get(toolkit.name.split()[0], toolkit.integration.name)
-
-
-def integrations_of(toolkit: Toolkit) -> tuple[str, ...]:
-    """Those that it prints, its usual one first. A toolkit that is not greedy can give no other."""
-    return (own_integration(toolkit), *(["11-point"] if toolkit.name == "kitti" else []))
-
 
 def integration_of(toolkit: Toolkit, name: str) -> Integration:
-    return toolkit.integration if name == own_integration(toolkit) else INTEGRATIONS[name]
+    return toolkit.integration if name == toolkit.integrations[0] else INTEGRATIONS[name]
 
 
 def is_greedy(toolkit: Toolkit) -> bool:

@@ -20,12 +20,6 @@ def shift_allowed(iou: float, axes: int = 1) -> float:
     return 1.0 - math.pow(2.0 * iou / (1.0 + iou), 1.0 / axes)
 
 
-def iou_after_scale(share: float, dimensions: int = 2) -> float:
-    """The IoU of a centred box whose every side is off by `share`: positive if it is too large."""
-    ratio = max(0.0, 1.0 + share) ** dimensions
-    return ratio if ratio <= 1.0 else 1.0 / ratio
-
-
 def scale_allowed(iou: float, dimensions: int = 2, *, too_large: bool = True) -> float:
     """The error in every side that leaves a centred box with this IoU: negative if too small."""
     ratio = math.pow(iou, 1.0 / dimensions)

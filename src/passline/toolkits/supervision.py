@@ -73,8 +73,11 @@ def release(name: str, version: str, settings: Mapping[str, str]) -> Toolkit | N
             summarise=_summarise_labelled_frames,
             cap=None,
             average_precision=_without_running_best,
+            fault="skips frames without labels, and so their false positives",
         ),
-        "0.26.0": replace(like_coco, summarise=_summarise_without_first_label),
+        "0.26.0": replace(
+            like_coco, summarise=_summarise_without_first_label, fault="can never find the set's first label"
+        ),
         "0.26.1": like_coco,
         "0.34.4": replace(like_coco, measure=iou_of_corners(), roles=_with_ignore_flags),
     }.get(version)

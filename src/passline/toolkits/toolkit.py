@@ -87,6 +87,15 @@ class Toolkit:
     """Across frames, equal scores keep file order. Otherwise they go by frame first."""
     average_precision: Callable[[Curve, Integration], float | None] = Curve.average_precision
     """A function of its own has no confidence bound, so its AP decides only under the rule `observed`."""
+    named_integrations: tuple[str, ...] = ()
+    """Where `integration` is none of the common ones: what a protocol calls those that it prints, its usual first."""
+    fault: str | None = None
+    """In words, after its name: a fault that `summarise` copies and a run does not."""
+
+    @property
+    def integrations(self) -> tuple[str, ...]:
+        """A toolkit that is not greedy can give no other."""
+        return self.named_integrations or (self.integration.name,)
 
     def contest(self, labels: Labels, detections: Detections, roles: Roles) -> Contest:
         """Every class of the data, against itself."""

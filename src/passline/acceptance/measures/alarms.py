@@ -54,17 +54,20 @@ def _problems(protocol: Protocol, clause: Clause) -> Iterator[tuple[str, str]]:
         yield "metric", "an alarm lasts several frames, so frames are not independent. Use the recording as the unit."
 
 
-METRIC = Metric(
-    name="alarms_per_hour",
-    estimate=_estimate,
-    quantity=lambda clause: (
-        "false alarms an hour" + (f" (merged within {clause.merge_within})" if clause.merge_within else "")
+METRICS = (
+    Metric(
+        name="alarms_per_hour",
+        estimate=_estimate,
+        ratio=None,
+        quantity=lambda clause: (
+            "false alarms an hour" + (f" (merged within {clause.merge_within})" if clause.merge_within else "")
+        ),
+        counted=lambda clause: "false alarms",
+        bound=lambda protocol, clause: "count",
+        higher_is_better=False,
+        needs=("class", "at"),
+        takes=("burst", "merge_within"),
+        sees_false_positives=True,
+        problems=_problems,
     ),
-    counted=lambda clause: "false alarms",
-    bound=lambda protocol, clause: "count",
-    higher_is_better=False,
-    needs=("class", "at"),
-    takes=("burst", "merge_within"),
-    sees_false_positives=True,
-    problems=_problems,
 )

@@ -79,9 +79,10 @@ def _quantity(clause: Clause) -> str:
     return "average precision (AP)" if clause.metric == "ap" and not clause.classes[1:] else "macro mean AP (mAP)"
 
 
-METRIC = Metric(
+_AP = Metric(
     name="ap",
     estimate=_estimate,
+    ratio=None,
     jobs=_jobs,
     quantity=_quantity,
     counted=lambda clause: "objects",
@@ -92,4 +93,4 @@ METRIC = Metric(
     sees_false_positives=True,
     needs_objects=True,
 )
-MEAN = replace(METRIC, name="map", needs=())
+METRICS = (_AP, replace(_AP, name="map", needs=()))

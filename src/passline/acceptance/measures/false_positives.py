@@ -6,6 +6,7 @@ from passline.acceptance.measures.metric import (
     Events,
     Metric,
     Question,
+    RatioOf,
     by_frames_only,
     count_rate,
     group_noun,
@@ -25,16 +26,19 @@ def _estimate(question: Question) -> Estimate:
     return count_rate(events.counts(), events.totals, question, counts, "The cell has no frames.")
 
 
-METRIC = Metric(
-    name="false_positives_per_frame",
-    estimate=_estimate,
-    events=_events,
-    quantity=lambda clause: f"false positives a {group_noun(clause.per, 'frame')}",
-    counted=lambda clause: f"false positives in {group_noun(clause.per, 'frame')}s",
-    bound=lambda protocol, clause: "count",
-    higher_is_better=False,
-    needs=("class", "at"),
-    takes=("per", "burst"),
-    sees_false_positives=True,
-    problems=lambda protocol, clause: by_frames_only(clause),
+METRICS = (
+    Metric(
+        name="false_positives_per_frame",
+        estimate=_estimate,
+        ratio=lambda clause: RatioOf("fp", () if clause.per else ("frames",)),
+        events=_events,
+        quantity=lambda clause: f"false positives a {group_noun(clause.per, 'frame')}",
+        counted=lambda clause: f"false positives in {group_noun(clause.per, 'frame')}s",
+        bound=lambda protocol, clause: "count",
+        higher_is_better=False,
+        needs=("class", "at"),
+        takes=("per", "burst"),
+        sees_false_positives=True,
+        problems=lambda protocol, clause: by_frames_only(clause),
+    ),
 )

@@ -8,6 +8,7 @@ from passline.acceptance.measures.metric import (
     Events,
     Metric,
     Question,
+    RatioOf,
     by_frames_only,
     group_noun,
     proportion,
@@ -53,16 +54,19 @@ def _estimate(question: Question) -> Estimate:
     return proportion(events.counts(), events.totals, question.risk, counts, empty)
 
 
-METRIC = Metric(
-    name="false_reject_rate",
-    estimate=_estimate,
-    events=_events,
-    quantity=lambda clause: "false-reject rate" + (f" by {group_noun(clause.per, '')}" if clause.per else ""),
-    counted=lambda clause: f"good {group_noun(clause.per, 'frame')}s rejected",
-    bound=lambda protocol, clause: "proportion",
-    higher_is_better=False,
-    needs=("class", "at"),
-    takes=("per",),
-    sees_false_positives=True,
-    problems=lambda protocol, clause: by_frames_only(clause),
+METRICS = (
+    Metric(
+        name="false_reject_rate",
+        estimate=_estimate,
+        ratio=lambda clause: RatioOf("rejected", ("good",)),
+        events=_events,
+        quantity=lambda clause: "false-reject rate" + (f" by {group_noun(clause.per, '')}" if clause.per else ""),
+        counted=lambda clause: f"good {group_noun(clause.per, 'frame')}s rejected",
+        bound=lambda protocol, clause: "proportion",
+        higher_is_better=False,
+        needs=("class", "at"),
+        takes=("per",),
+        sees_false_positives=True,
+        problems=lambda protocol, clause: by_frames_only(clause),
+    ),
 )

@@ -4,10 +4,19 @@ from collections.abc import Iterator
 from dataclasses import replace
 from fractions import Fraction
 from functools import partial
+from typing import Any
 
 import numpy as np
 
-from passline.acceptance.measures.metric import Estimate, Metric, Question, counting_jobs, proportion, undefined
+from passline.acceptance.measures.metric import (
+    Estimate,
+    Metric,
+    Question,
+    RatioOf,
+    counting_jobs,
+    proportion,
+    undefined,
+)
 from passline.acceptance.position_errors import Errors, Pairs, errors_of_found, pairs_of
 from passline.acceptance.shards.jobs import Job, job
 from passline.base.arrays import Floats, Ints
@@ -36,6 +45,10 @@ def tolerance_of(question: Question) -> Amount:
 def _errors_job(question: Question) -> Job[Errors]:
     unit = (question.clause.limit if question.clause.metric == "error_quantile" else tolerance_of(question)).unit
     return job(errors_of_found, question.selection, unit, question.clause.error or "total")
+
+
+def _error_jobs(question: Question) -> list[Job[Any]]:
+    return [*counting_jobs(question), _errors_job(question)]
 
 
 def _errors_of_found(question: Question) -> tuple[Floats, Ints]:
@@ -122,51 +135,52 @@ def _quantile_in_words(clause: Clause) -> str:
     return f"{kind} error of {CLASS} ({share} quantile of those found)"
 
 
-_WITHIN = Metric(
-    name="within_tolerance",
-    estimate=_within_tolerance,
-    jobs=lambda question: [*counting_jobs(question), _errors_job(question)],
-    quantity=lambda clause: f"share of {CLASS} objects found {_within(clause)}",
-    counted=lambda clause: "objects found within tolerance",
+_OF_MATCHES = Metric(
+    name="tolerance_given_iou",
+    estimate=partial(implication, from_rule=True),
+    jobs=lambda question: [pairs_job(question)],
+    quantity=lambda clause: f"share of {CLASS} matches that lie {_within(clause)}",
+    counted=lambda clause: "matched pairs within tolerance",
     bound=lambda protocol, clause: "proportion",
     higher_is_better=True,
     needs=("class", "at"),
-    takes=("tolerance", "error"),
+    takes=("tolerance",),
+    among_found=True,
     needs_objects=True,
     problems=_problems,
 )
 METRICS = (
-    _WITHIN,
     replace(
-        _WITHIN,
+        _OF_MATCHES,
+        name="within_tolerance",
+        estimate=_within_tolerance,
+        jobs=_error_jobs,
+        ratio=lambda clause: RatioOf(below=("tp", "fn")),
+        quantity=lambda clause: f"share of {CLASS} objects found {_within(clause)}",
+        counted=lambda clause: "objects found within tolerance",
+        takes=("tolerance", "error"),
+        limits_misses=True,
+        among_found=False,
+    ),
+    replace(
+        _OF_MATCHES,
         name="error_quantile",
         estimate=_error_quantile,
+        jobs=_error_jobs,
+        ratio=None,
         quantity=_quantile_in_words,
         counted=lambda clause: "objects found",
         bound=lambda protocol, clause: "quantile",
         higher_is_better=False,
         needs=("class", "at", "quantile"),
         takes=("error",),
-        among_found=True,
     ),
+    _OF_MATCHES,
     replace(
-        _WITHIN,
-        name="tolerance_given_iou",
-        estimate=partial(implication, from_rule=True),
-        jobs=lambda question: [pairs_job(question)],
-        quantity=lambda clause: f"share of {CLASS} matches that lie {_within(clause)}",
-        counted=lambda clause: "matched pairs within tolerance",
-        takes=("tolerance",),
-        among_found=True,
-    ),
-    replace(
-        _WITHIN,
+        _OF_MATCHES,
         name="iou_given_tolerance",
         estimate=partial(implication, from_rule=False),
-        jobs=lambda question: [pairs_job(question)],
         quantity=lambda clause: f"share of {CLASS} detections {_within(clause)} that meet the matching rule",
         counted=lambda clause: "pairs within tolerance matched",
-        takes=("tolerance",),
-        among_found=True,
     ),
 )

@@ -210,6 +210,15 @@ def top_scores(groups: Ints, scores: Floats) -> tuple[Ints, Floats]:
     return present, top[present]
 
 
+@dataclass(frozen=True)
+class RatioOf:
+    """Which of a cell's counts make its value, so that `verify` can check the sum. Unnamed ones are not stored."""
+
+    above: str | None = None
+    below: tuple[str, ...] = ()
+    """They add up to the denominator."""
+
+
 def counting_jobs(question: Question) -> list[Job[Any]]:
     return [question.hits_job(), question.false_job()]
 
@@ -230,6 +239,8 @@ class Metric:
     """It is a mean over as many matching thresholds as the clause names. Other metrics take at most one."""
     sees_false_positives: bool = False
     """A flood of boxes makes it worse."""
+    limits_misses: bool = False
+    """Each missed object makes it worse, and no number of boxes does."""
     among_found: bool = False
     """Missing the hard objects makes it better."""
     needs_objects: bool = False
@@ -238,6 +249,8 @@ class Metric:
     """Further rules: the clause key, and what is wrong with it."""
     events: Callable[[Question], Events] | None = None
     """Where an operating point can be solved for it."""
+    ratio: Callable[[Clause], RatioOf] | None = lambda clause: RatioOf()
+    """None where the value is no ratio of whole numbers."""
     jobs: Callable[[Question], Iterable[Job[Any]]] = counting_jobs
     """Those that `estimate` asks of the shards. One that is left out here costs a further pass over them."""
 

@@ -40,16 +40,19 @@ def _problems(protocol: Protocol, clause: Clause) -> Iterator[tuple[str, str]]:
         yield "class", "a miss rate is of one class. Write a clause for each, or join them in one class's labels."
 
 
-METRIC = Metric(
-    name="log_average_miss_rate",
-    estimate=_estimate,
-    jobs=lambda question: [ranking_job(question)],
-    quantity=lambda clause: "log-average miss rate",
-    counted=lambda clause: "objects",
-    bound=lambda protocol, clause: "resampled",
-    higher_is_better=False,
-    needs=("class",),
-    sees_false_positives=True,
-    needs_objects=True,
-    problems=_problems,
+METRICS = (
+    Metric(
+        name="log_average_miss_rate",
+        estimate=_estimate,
+        ratio=None,
+        jobs=lambda question: [ranking_job(question)],
+        quantity=lambda clause: "log-average miss rate",
+        counted=lambda clause: "objects",
+        bound=lambda protocol, clause: "resampled",
+        higher_is_better=False,
+        needs=("class",),
+        sees_false_positives=True,
+        needs_objects=True,
+        problems=_problems,
+    ),
 )

@@ -1,6 +1,6 @@
 """Precision: the share of detections that are real."""
 
-from passline.acceptance.measures.metric import Estimate, Metric, Question, proportion
+from passline.acceptance.measures.metric import Estimate, Metric, Question, RatioOf, proportion
 
 
 def _estimate(question: Question) -> Estimate:
@@ -10,14 +10,17 @@ def _estimate(question: Question) -> Estimate:
     return proportion(hits, reported, question.risk, question.box_counts(), "Nothing was detected in the cell.")
 
 
-METRIC = Metric(
-    name="precision",
-    estimate=_estimate,
-    quantity=lambda clause: "precision",
-    counted=lambda clause: "detections were real",
-    bound=lambda protocol, clause: "proportion",
-    higher_is_better=True,
-    needs=("class", "at"),
-    takes=("mean",),
-    sees_false_positives=True,
+METRICS = (
+    Metric(
+        name="precision",
+        estimate=_estimate,
+        ratio=lambda clause: RatioOf("tp", ("tp", "fp")),
+        quantity=lambda clause: "precision",
+        counted=lambda clause: "detections were real",
+        bound=lambda protocol, clause: "proportion",
+        higher_is_better=True,
+        needs=("class", "at"),
+        takes=("mean",),
+        sees_false_positives=True,
+    ),
 )

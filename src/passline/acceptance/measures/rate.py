@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from passline.acceptance.measures.metric import Estimate, Metric, Question, count_rate, proportion
+from passline.acceptance.measures.metric import Estimate, Metric, Question, RatioOf, count_rate, proportion
 from passline.acceptance.results import BoundKind
 from passline.acceptance.strata import attributes_of
 from passline.protocol.schema import Clause, Protocol
@@ -35,15 +35,18 @@ def _problems(protocol: Protocol, clause: Clause) -> Iterator[tuple[str, str]]:
         yield "burst", "only a count that may exceed its total has a burst. Remove it, or set may_exceed on the table."
 
 
-METRIC = Metric(
-    name="rate",
-    estimate=_estimate,
-    jobs=lambda question: (),
-    quantity=lambda clause: f"rate in table {clause.table}",
-    counted=lambda clause: f"counted in {clause.table}",
-    bound=_bound,
-    higher_is_better=None,
-    needs=("table",),
-    takes=("burst",),
-    problems=_problems,
+METRICS = (
+    Metric(
+        name="rate",
+        estimate=_estimate,
+        ratio=lambda clause: RatioOf("count", ("out_of",)),
+        jobs=lambda question: (),
+        quantity=lambda clause: f"rate in table {clause.table}",
+        counted=lambda clause: f"counted in {clause.table}",
+        bound=_bound,
+        higher_is_better=None,
+        needs=("table",),
+        takes=("burst",),
+        problems=_problems,
+    ),
 )

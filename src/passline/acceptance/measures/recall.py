@@ -5,7 +5,16 @@ from collections.abc import Iterator
 import numpy as np
 
 from passline.acceptance.grouping import unit_of_each_group
-from passline.acceptance.measures.metric import Estimate, Events, Metric, Question, group_noun, proportion, top_scores
+from passline.acceptance.measures.metric import (
+    Estimate,
+    Events,
+    Metric,
+    Question,
+    RatioOf,
+    group_noun,
+    proportion,
+    top_scores,
+)
 from passline.acceptance.measures.tracks import late_tracks, longest_gap, require_single_objects
 from passline.base.arrays import NO_ROW
 from passline.protocol.schema import Clause, Protocol
@@ -59,18 +68,22 @@ def _problems(protocol: Protocol, clause: Clause) -> Iterator[tuple[str, str]]:
             yield key, "add test_set.video, with sequence, frame_number and, for seconds, frames_per_second."
 
 
-METRIC = Metric(
-    name="recall",
-    estimate=_estimate,
-    events=_events,
-    quantity=_quantity,
-    counted=lambda clause: (
-        f"{group_noun(clause.per, 'object')}s found" + (" in time" if clause.within or clause.longest_gap else "")
+METRICS = (
+    Metric(
+        name="recall",
+        estimate=_estimate,
+        ratio=lambda clause: RatioOf("tp", ("tp", "fn")),
+        limits_misses=True,
+        events=_events,
+        quantity=_quantity,
+        counted=lambda clause: (
+            f"{group_noun(clause.per, 'object')}s found" + (" in time" if clause.within or clause.longest_gap else "")
+        ),
+        bound=lambda protocol, clause: "proportion",
+        higher_is_better=True,
+        needs=("class", "at"),
+        takes=("mean", "per", "within", "longest_gap"),
+        needs_objects=True,
+        problems=_problems,
     ),
-    bound=lambda protocol, clause: "proportion",
-    higher_is_better=True,
-    needs=("class", "at"),
-    takes=("mean", "per", "within", "longest_gap"),
-    needs_objects=True,
-    problems=_problems,
 )

@@ -1,29 +1,21 @@
-"""The metrics that a clause can name."""
+"""The metrics that a clause can name. Each module of `_MODULES` has `METRICS`, a tuple of `Metric`."""
 
-from passline.acceptance.measures import (
-    alarms,
-    average_precision,
-    false_positives,
-    false_rejects,
-    localisation,
-    miss_rate,
-    precision,
-    rate,
-    recall,
+from importlib import import_module
+
+from passline.acceptance.measures.metric import Metric
+
+_MODULES = (
+    "recall",
+    "precision",
+    "false_positives",
+    "false_rejects",
+    "alarms",
+    "average_precision",
+    "miss_rate",
+    "localisation",
+    "rate",
 )
 
-METRICS = {
-    metric.name: metric
-    for metric in (
-        recall.METRIC,
-        precision.METRIC,
-        false_positives.METRIC,
-        false_rejects.METRIC,
-        alarms.METRIC,
-        average_precision.METRIC,
-        average_precision.MEAN,
-        miss_rate.METRIC,
-        *localisation.METRICS,
-        rate.METRIC,
-    )
+METRICS: dict[str, Metric] = {
+    metric.name: metric for name in _MODULES for metric in import_module(f"{__package__}.{name}").METRICS
 }

@@ -60,6 +60,8 @@ def release(name: str, version: str, settings: Mapping[str, str]) -> Toolkit | N
         measure=IOU,
         greedy=Greedy(second_choice=True, later_label_wins=False),
         integration=shared.own_integration("40 sampled scores"),
+        named_integrations=("40-point", "11-point"),
+        region_class="dontcare",
         roles=_roles,
         summarise=shared.summarising(_summarise),
         label_attributes=("truncation", "occlusion", "alpha"),

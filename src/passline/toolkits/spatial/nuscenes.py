@@ -60,6 +60,7 @@ def release(name: str, version: str, settings: Mapping[str, str]) -> Toolkit | N
         measure=IOU,
         greedy=Greedy(second_choice=True, later_label_wins=False),
         integration=_INTEGRATION,
+        named_integrations=("101-point",),
         roles=shared.roles_without_empty,
         summarise=shared.summarising(_summarise),
         label_attributes=(*_ATTRIBUTES, "bicycle_racks", "pitch", "roll"),

@@ -73,6 +73,8 @@ class SpatialToolkit(Toolkit):
     """None where it is greedy."""
     affinity: Callable[[Floats, Floats], Floats] | None = None
     """Row by row, from the detections' and the labels' cuboids: by what its assigner multiplies a LET-IoU."""
+    region_class: str | None = None
+    """The folded name of a class whose image boxes spare the false positives of every class."""
     later_detection_first: bool = False
     """Among equal scores, where AP is computed."""
 

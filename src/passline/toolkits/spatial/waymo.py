@@ -94,6 +94,7 @@ def release(name: str, version: str, settings: Mapping[str, str]) -> Toolkit | N
         measure=IOU,
         greedy=Greedy(second_choice=True, later_label_wins=False),
         integration=shared.own_integration("101 score cutoffs"),
+        named_integrations=("trapezoid",),
         roles=shared.roles_without_empty,
         summarise=shared.summarising(partial(_summarise, tolerance)),
         label_attributes=(*shared.POINTS, _DIFFICULTY, _TOP_POINTS, _CAMERA, *_SYNCED),
