@@ -180,7 +180,7 @@ def test_it_says_whether_the_report_is_signed_and_trusted(tmp_path):
     protocol = made.protocol([PRECISION], parties=parties, test_set=about)
     agreement, report = tmp_path / "agreement.pdf", tmp_path / "package" / "report.pdf"
 
-    def sign(path):
+    def sign(path, keys=keys):
         path.write_bytes(signed_unchecked(path.read_bytes(), boxes_of(path.read_bytes()), keys))
 
     (tmp_path / "protocol.yaml").write_bytes(protocol)
@@ -192,6 +192,11 @@ def test_it_says_whether_the_report_is_signed_and_trusted(tmp_path):
     agreement_id = api.run(agreement, output=report.parent, **data).agreement_id
     log = saved(tmp_path, rows_of({"gate": (0, 0)}))
     assert monitor(report, log).signed == "unsigned"
+    by_a_stranger = tmp_path / "stranger.pdf"
+    by_a_stranger.write_bytes(report.read_bytes())
+    sign(by_a_stranger, keys | {"oem": make_key("oem")})
+    with pytest.raises(Refusal, match="does not pin"):
+        monitor(by_a_stranger, log)
     sign(report)
     found = monitor(report, log)
     assert (found.signed, found.cameras[0].in_test_set) == ("signed", None)
