@@ -92,3 +92,61 @@ def test_numbers_in_every_file_stay_numbers(alike, tmp_path):
 def test_recordings_whose_names_are_one_number(refused_alike, tmp_path):
     folder = folder_of(tmp_path, "csv", plain(FRAMES, video="1.1"), plain(FRAMES, video="1.10"))
     refused_alike("frame.video is '1.10' here", protocol(), LABELS, folder, **PIXELS)
+
+
+FOUND = [detection(at) for at in LATE]
+NOTHING_FOUND = [dict.fromkeys(FOUND[0]) | {"image_id": at} for at in EARLY]
+
+
+@pytest.mark.parametrize(
+    ("ending", "empty"),
+    [
+        ("csv", "image_id,category_id,bbox,score\n"),
+        ("csv", NOTHING_FOUND),
+        ("jsonl", NOTHING_FOUND),
+        ("jsonl", [{"image_id": at} for at in EARLY]),
+    ],
+)
+def test_a_file_without_boxes_need_not_show_their_columns(alike, tmp_path, ending, empty):
+    assert alike(protocol(), LABELS, folder_of(tmp_path, ending, empty, FOUND)).ratio == (30, 60)
+
+
+def test_unknown_columns_do_not_pass_for_empty_frames(refused_alike, tmp_path):
+    rows = [{"frame": at, "what": "person", "where": "0 0 10 10", "sure": 0.9} for at in FRAMES]
+    refused_alike("no column is known", protocol(), LABELS, folder_of(tmp_path, "parquet", rows[:30], rows[30:]))
+
+
+def test_a_file_of_boxes_without_class_and_score_is_not_dropped(refused_alike, tmp_path):
+    folder = folder_of(tmp_path, "parquet", plain(FRAMES), plain(EARLY, 50, score=None, **{"class": None}))
+    refused_alike("part-1.parquet, row 1: score is missing", protocol(), LABELS, folder, **PIXELS)
+
+
+def test_file_names_are_checked_though_the_first_file_is_empty(refused_alike, tmp_path):
+    labels = coco([{"file_name": f"day{at}.jpg"} for at in FRAMES], [label(at) for at in FRAMES])
+    folder = folder_of(tmp_path, "json", [], [detection(at, file_name=f"night{at}.jpg") for at in FRAMES])
+    refused_alike("probably detections of another set", protocol(), labels, folder)
+
+
+BOTH = {"labels_as": scenes.PIXELS, "detections_as": scenes.PIXELS}
+PEOPLE = plain(f"shot-{at:04}x" for at in EARLY)
+CARS = [scenes.found(at) for at in LATE]
+CLASSES = {"person": {"iou": 0.5}, "car": {"iou_3d": 0.5}}
+
+
+def test_a_shard_whose_labels_have_no_2d_box(alike, tmp_path):
+    rules = protocol(classes=CLASSES, exclusions=[{"where": {"box.height": {"below": 5}}, "because": "Too small."}])
+    folder = folder_of(tmp_path, "jsonl", PEOPLE, CARS)
+    assert alike(rules, scenes.table(PEOPLE + CARS), folder, **BOTH).ratio == (30, 30)
+
+
+def test_a_detection_without_the_2d_box_that_its_class_needs(refused_alike, tmp_path):
+    folder = folder_of(tmp_path, "jsonl", PEOPLE, [*CARS, scenes.found(40, name="person")])
+    refused_alike("this has no 2D box", protocol(classes=CLASSES), scenes.table(PEOPLE + CARS), folder, **BOTH)
+
+
+def test_the_outcome_table_where_only_some_shards_have_3d_boxes(monkeypatch, tmp_path):
+    labels = scenes.table(plain(f"shot-{at:04}x" for at in FRAMES))
+    rules = protocol(other_classes="out-of-scope", test_set={"disclose": "boxes"})
+    with in_shards(monkeypatch):
+        run(rules, labels, folder_of(tmp_path, "jsonl", PEOPLE, CARS), output=tmp_path / "package", **BOTH)
+    assert pq.read_table(tmp_path / "package" / "outcomes.parquet")["x_m"].drop_null().to_pylist() == [20] * 30

@@ -63,7 +63,7 @@ class Bench:
         )
         self.detection_class = class_places(protocol, detections.classes, detections, detections.source)
         for at, (name, own) in enumerate(protocol.classes.items()):
-            if own.rule != "iou" or not self.rows.has("box.left"):
+            if own.rule != "iou" or detections.cuboid is not None:
                 require_geometry(own.rule, self.rows.only(self.detection_class == at), name)
         self.unmatched_exclusion = first_met(
             [(at, own) for at, own in enumerate(protocol.exclusions) if own.detections], self.rows

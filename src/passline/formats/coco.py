@@ -99,7 +99,7 @@ def _document(files: Files, name: str, whole: Document, request: Request) -> Rec
 
 def _results(files: Files, names: list[str], request: Request) -> Records:
     """One list, or several shards of one."""
-    shape = _shape(request, ("file_name",) if files.has_keys("file_name") else ())
+    shape = _shape(request, ("file_name",) if any(b'"file_name"' in files.head(name) for name in names) else ())
     shards = []
     for name in names:
         if not files.head(name).startswith(b"["):

@@ -83,6 +83,9 @@ class Outline:
 
 def outline_of(part: Part) -> Outline:
     records = part.read(with_boxes=False)
+    if not len(records.frame):
+        # No shard will read it, and its rows may only seem empty: a box without a class and a score is refused.
+        records = part.read()
     scores_of(records)
     (frames, of_frames), (_, of_classes) = _distinct(records)
     rows, listing = np.concatenate([of_frames, of_classes]), records.listing
@@ -129,6 +132,10 @@ def placed(
     """Also gives detections with no rows, which have all that the parts share."""
     filled = [own for own in outlines if own.size or len(own.listed.get("frame", ()))] or outlines[:1]
     refuse_other_columns({str(own.part.path): own.blank.headings for own in filled if own.blank.headings})
+    first = next((own for own in filled if own.size), filled[0])
+    if not first.size and len(first.listed.get("frame", ())):
+        # No part has shown the columns of a box, so this one has to.
+        sources.read_detections(first.part.path, first.part.reading)
     ends = np.cumsum([own.rows.size for own in filled])
     keys = stacked([own.keys for own in filled])
 
@@ -137,7 +144,7 @@ def placed(
         return filled[at].part.read().locate(int(filled[at].rows[row - ends[at]]))
 
     records = replace(
-        filled[0].blank,
+        first.blank,
         source=source,
         locate=locate,
         frame=keys["frame"],
@@ -156,7 +163,8 @@ def placed(
             Placed(own.part, first_row, joined.frame[start:middle], joined.category[middle:end], own.in_frames)
         )
     attributes = blank_attributes([own.values for own in filled])
-    return parts, replace(take_detections(joined, np.empty(0, np.int32)), attributes=attributes)
+    cuboid = next((own.blank.cuboid for own in filled if own.blank.cuboid is not None), None)
+    return parts, replace(take_detections(joined, np.empty(0, np.int32)), cuboid=cuboid, attributes=attributes)
 
 
 def locating(parts: Sequence[Placed], file_rows: Ints) -> Locate:

@@ -53,13 +53,15 @@ def read_open_images(files: Files, request: Request) -> Records:
 
 
 def from_headings(columns: Mapping[str, Arrow], locate: Locate, source: str, request: Request) -> Records:
-    if not columns:
+    if not columns or (request.is_part and not any(map(len, columns.values()))):
         columns = dict.fromkeys(("image_id", "category_id", "score", *(f"b{n}" for n in UNNAMED_BOX)), pa.nulls(0))
         request = replace(request, reading=replace(request.reading, columns=None))
-    columns = _with_lists_split(columns, locate)
+    headings, columns = frozenset(columns), _with_lists_split(columns, locate)
     roles = roles_by_heading(columns, request, source)
     if request.side == "labels":
         roles.pop("score", None)
+    if request.is_part:
+        columns, roles = _completed_if_empty(columns, roles)
     missing_roles([*roles, *(["class"] if _only_class(request) else [])], columns, request, source)
     declared = [pair.partition("=")[0].strip().lower() for pair in (request.reading.columns or "").split(",")]
     box = box_roles(roles, [*declared, *(UNNAMED_BOX if "box" in declared else ())])
@@ -83,7 +85,7 @@ def from_headings(columns: Mapping[str, Arrow], locate: Locate, source: str, req
     # COCO's own field names say that the numbers are the test set's ids.
     stated: Mapping[Literal["frame", "class"], str] = {"frame": "image_id", "class": "category_id"}
     open_bases = frozenset(role for role, name in stated.items() if roles.get(role) != (name,))
-    return replace(records, open_bases=open_bases, headings=frozenset(columns))
+    return replace(records, open_bases=open_bases, headings=headings)
 
 
 def from_order(
@@ -124,7 +126,7 @@ def from_roles(
         frame=named.pop("frame"),
         category=typed_ids(named.pop("class")) if "class" in named else pa.repeat(only, size),
         box=values,
-        cuboid=_cuboids(named, locate, box is not None) if is_spatial and request.with_boxes else None,
+        cuboid=_cuboids(named, locate, box is not None, request.with_boxes) if is_spatial else None,
         cuboid_frame=request.reading.cuboid_frame or "vehicle",
         layout=layout or "xywh",
         units=request.reading.box_units or units or "pixels",
@@ -132,6 +134,18 @@ def from_roles(
         open_bases=frozenset(["frame", "class"]),
     )
     return with_fields(records, named, request)
+
+
+def _completed_if_empty(
+    columns: Mapping[str, Arrow], roles: dict[str, tuple[str, ...]]
+) -> tuple[Mapping[str, Arrow], dict[str, tuple[str, ...]]]:
+    """A part that has only empty frames may lack the columns of a box, since the other parts have them."""
+    of_frames = {role: own for role, own in roles.items() if role.startswith("frame")}
+    of_boxes = (columns[own[0]] for role, own in roles.items() if role not in of_frames)
+    if "frame" not in roles or not all(_blank(own[:1]).all() and _blank(own).all() for own in of_boxes):
+        return columns, roles
+    gaps = dict.fromkeys(("class", "score", *UNNAMED_BOX), pa.nulls(len(columns[roles["frame"][0]])))
+    return {**columns, **gaps}, of_frames | {role: (role,) for role in gaps}
 
 
 def _is_needed(request: Request, heading: str) -> bool:
@@ -254,7 +268,10 @@ def _numbers(named: dict[str, Arrow], roles: Collection[str], locate: Locate, is
     return numbers
 
 
-def _cuboids(named: dict[str, Arrow], locate: Locate, is_optional: bool) -> Floats:
+def _cuboids(named: dict[str, Arrow], locate: Locate, is_optional: bool, is_read: bool) -> Floats:
+    """Unread ones are gaps, which still show that the table has 3D boxes."""
+    if not is_read:
+        return np.broadcast_to(np.nan, (len(named[CUBOID[0]]), len(CUBOID)))
     cuboids = _numbers(named, CUBOID, locate, is_optional)
     if (row := first_where(np.abs(cuboids[:, 6]) > 4 * np.pi)) is not None:
         raise Refusal(f"{locate(row)}: the yaw is {cuboids[row, 6]:g}, which looks like degrees. Write it in radians.")

@@ -1,7 +1,7 @@
 """Taking rows out of the tables, and putting parts together."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -11,8 +11,19 @@ from numpy.typing import NDArray
 from passline.base.arrays import NO_ROW, Ints
 from passline.tables.building import take_objects
 from passline.tables.columns import FEW_VALUES, Attributes, Column, Numbers, Texts, column_from, take_all
-from passline.tables.model import Detections, Frames, Labels
+from passline.tables.model import Detections, Frames, Labels, Objects
 from passline.tables.records import Records
+
+
+@dataclass(frozen=True, kw_only=True)
+class _SomeObjects(Objects):
+    """A protocol may ask for 2D boxes that only other frames have."""
+
+    whole_has_2d: bool
+
+    @property
+    def has_2d(self) -> bool:
+        return self.whole_has_2d
 
 
 def labels_in(labels: Labels, frames: Ints) -> tuple[Labels, Ints]:
@@ -25,7 +36,7 @@ def labels_in(labels: Labels, frames: Ints) -> tuple[Labels, Ints]:
         objects, frame=np.repeat(np.arange(frames.size, dtype=np.int32), sizes), attributes=_lean(objects.attributes)
     )
     own = Frames(labels.frames.ids.take(frames), _lean(take_all(labels.frames.attributes, frames)))
-    return replace(labels, frames=own, objects=objects), rows
+    return replace(labels, frames=own, objects=_SomeObjects(**vars(objects), whole_has_2d=labels.objects.has_2d)), rows
 
 
 def take_records(records: Records, rows: Ints) -> Records:
