@@ -13,6 +13,7 @@ import openpyxl
 import yaml
 from formats.spatial.test_nuscenes_files import write_tables
 from PIL import Image
+from shards.splitting import write_parts
 from support import DIGEST, build_record, clause, coco, detection, label, protocol
 from toolkits.spatial.made_files import kitti_row, nuscenes_box, write_texts, write_waymo
 
@@ -196,6 +197,7 @@ MAKERS = {
     "labels.json": lambda _: labels(),
     **dict.fromkeys(("detections.json", "clear.json", "build-1.json"), lambda _: found()),
     **dict.fromkeys(("new.json", "build-2.json", "thin.json"), lambda _: found(lost=[1])),
+    "parts": lambda path: write_parts(path, found(), lambda at, row: at // 500),
     "thick.json": lambda _: found(score=0.8),
     "runs/predictions.json": lambda _: [own | {"bbox": corners(own["bbox"])} for own in found(lost=[1])],
     "frames.csv": lambda _: [("frame", "site"), *((own["id"], "dock") for own in labels()["images"])],

@@ -22,6 +22,7 @@ NOT_RUN = {
     r"(pip|apt|brew|micromamba) |sh scripts/setup|\. \.venv/": "It installs. CI runs scripts/setup and check-wheel.",
     r"sh scripts/test": "It runs this test.",
     r"sh scripts/example": "It installs first. Each example has a test of its own.",
+    r"dask |passline .* --scheduler ": "It needs a cluster. tests/shards/test_cluster.py starts one, and runs it.",
     r"python -m benchmarks\.": "Benchmarks take minutes, and some need public data.",
 }
 """Lines that are not run here, each with the reason. What they name in this repository must still exist."""
