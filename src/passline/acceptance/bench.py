@@ -80,10 +80,9 @@ class Bench:
         return result
 
     def outcomes(self, cutoff: float, threshold: float | None = None) -> Outcomes:
-        return self.remembered(Bench.outcomes_once, cutoff, threshold)
+        return self.remembered(Bench._outcomes, cutoff, threshold)
 
-    def outcomes_once(self, cutoff: float, threshold: float | None = None) -> Outcomes:
-        """Not remembered."""
+    def _outcomes(self, cutoff: float, threshold: float | None = None) -> Outcomes:
         if self.study.is_greedy and cutoff != ANY_SCORE:
             return self.outcomes(ANY_SCORE, threshold).at_cutoff(self.detections.score, cutoff)
         outcomes = self.matcher.outcomes(cutoff, threshold)

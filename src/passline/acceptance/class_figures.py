@@ -14,8 +14,8 @@ from passline.acceptance.results import ClassAtPoint, ClassResult, Finding, Seri
 from passline.acceptance.scope import data_names
 from passline.acceptance.sentences import joined, matching_in_words
 from passline.acceptance.series import thinned
-from passline.acceptance.shards.counting import Selection, counts_by_class, hits
-from passline.acceptance.shards.jobs import Job, job
+from passline.acceptance.shards.counting import Selection, counts_by_class
+from passline.acceptance.shards.jobs import job
 from passline.acceptance.shards.own_ap import OwnAp
 from passline.acceptance.shards.rankings import class_entries
 from passline.acceptance.shards.submission import Submission
@@ -26,8 +26,6 @@ from passline.base.errors import counted
 from passline.matching.ordering import gather
 from passline.metrics.curves import Curve, curve_in_lane
 
-_CUTOFFS = 40
-_ALL_HITS = job(hits, ANY_SCORE, None)
 _Averages: TypeAlias = tuple[float | None, float | None, float | None]
 """AP, AP50 and AP50-95."""
 
@@ -46,7 +44,6 @@ def foresee_class_figures(submission: Submission, scores: Mapping[str, float]) -
     if submission.study.is_greedy:
         submission.expect(*(job(class_entries, at) for at in range(len(submission.study.class_names))))
     else:
-        submission.expect(_ALL_HITS)
         for own in _own_aps(submission):
             submission.follow(own.plan)
 
@@ -56,9 +53,13 @@ def class_figures(
 ) -> tuple[tuple[ClassResult, ...], Summary, list[Finding]]:
     """`scores` are the operating points that have one."""
     study, protocol = submission.study, submission.study.protocol
-    at_points = [_counts_in(submission, name, job(counts_by_class, score)) for name, score in scores.items()]
+    at_points = [_counts_in(submission, name, score) for name, score in scores.items()]
     every = range(len(study.class_names))
-    precisions = [_by_ranking(submission, at, scores) for at in every] if study.is_greedy else _by_cutoffs(submission)
+    precisions = (
+        [_by_ranking(submission, at, scores) for at in every]
+        if study.is_greedy
+        else list(map(_by_cutoffs, _own_aps(submission)))
+    )
     detections = submission.ask(job(_taking_part)).sum(axis=0)
     classes = tuple(
         ClassResult(
@@ -109,18 +110,12 @@ def _by_ranking(submission: Submission, category: int, scores: Mapping[str, floa
     return _Precision(averages[0], _best_from_here(curves[0].recall, curves[0].precision), *averages[1:], findings)
 
 
-def _by_cutoffs(submission: Submission) -> list[_Precision]:
-    """For a toolkit that matches anew at each score: its own AP, and a curve through a few exact points."""
-    scores = submission.hit_scores(_ALL_HITS)
-    found = np.unique(scores[~np.isnan(scores)])[::-1]
-    cutoffs = found[np.unique(np.arange(_CUTOFFS) * (found.size - 1) // (_CUTOFFS - 1))] if found.size else found
-    jobs = [job(counts_by_class, cutoff, is_asked_once=True) for cutoff in cutoffs.tolist()]
-    submission.expect(*jobs)
-    steps, precisions = [_counts_in(submission, "", own) for own in jobs], []
-    for at, ap in enumerate(_own_aps(submission)):
-        points = np.array([(own[at].recall, own[at].precision) for own in steps if own[at].tp]).reshape(-1, 2)
-        precisions.append(_Precision(_mean([ap.value()]), _best_from_here(points[:, 0], points[:, 1])))
-    return precisions
+def _by_cutoffs(ap: OwnAp) -> _Precision:
+    """For a toolkit that matches anew at each score: its own AP, and the points from which it takes that."""
+    hits, false = ap.counts()
+    order = np.lexsort([false, hits])
+    hits, false = hits[order][hits[order] > 0], false[order][hits[order] > 0]
+    return _Precision(_mean([ap.value()]), _best_from_here(hits / max(ap.objects, 1), hits / (hits + false)))
 
 
 def _own_aps(submission: Submission) -> list[OwnAp]:
@@ -147,8 +142,9 @@ def _mean(values: Sequence[float | None]) -> float | None:
     return round(math.fsum(known) / len(values), DECIMALS) if values and len(known) == len(values) else None
 
 
-def _counts_in(submission: Submission, name: str, counting: Job[Ints]) -> list[ClassAtPoint]:
-    totals, (hits, false) = submission.study.object_totals.tolist(), submission.ask(counting).sum(axis=0).tolist()
+def _counts_in(submission: Submission, name: str, score: float) -> list[ClassAtPoint]:
+    totals = submission.study.object_totals.tolist()
+    hits, false = submission.ask(job(counts_by_class, score)).sum(axis=0).tolist()
     return [
         ClassAtPoint(
             point=name,

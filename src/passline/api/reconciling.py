@@ -1,7 +1,6 @@
 """`reconcile`: why two sides get different figures."""
 
 import math
-import os
 import re
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
@@ -15,7 +14,7 @@ from passline.api.inputs import PathLike, open_labels, refuse_overwriting
 from passline.api.side_files import Setup as Setup
 from passline.api.side_files import read_side_file
 from passline.base.errors import Refusal, choices, refusing_os_errors, shorten
-from passline.base.files import scratch_beside
+from passline.base.files import durable_file, scratch_beside
 from passline.formats import sources
 from passline.metrics.integration import INTEGRATIONS, Integration
 from passline.report import waterfall
@@ -159,10 +158,8 @@ def _write(folder: Path, files: Mapping[str, Iterable[bytes]]) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     try:
         for name, pieces in files.items():
-            with scratch[name].open("xb") as file:
+            with durable_file(scratch[name]) as file:
                 file.writelines(pieces)
-                file.flush()
-                os.fsync(file.fileno())
         for name, path in scratch.items():
             path.replace(folder / name)
     finally:

@@ -1,13 +1,12 @@
 """How much data a clause needs: the chance of passing before a test, and the units that would settle it after."""
 
 import math
-from bisect import bisect_left
 from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
 
-from passline.base.arrays import Floats, Ints
+from passline.base.arrays import Floats, Ints, Mask
 from passline.metrics.bounds import Sums, count_lower, count_upper, proportion_lower, proportion_upper, sums_of
 
 MOST_UNITS = 10**9
@@ -15,6 +14,7 @@ _SEED = 17025
 _DRAWS = 2000
 _SIZE_BINS = 24
 _COUNT_BINS = 64
+_RUNGS = 24
 
 
 def chance_of_passing(
@@ -118,8 +118,8 @@ def units_to_settle_proportion(successes: Ints, trials: Ints, limit: float, risk
     sums = sums_of(successes[tried], trials[tried])
     value = float(sums.count / sums.size)
     if value > limit:
-        return _fewest_units(sums, 1, lambda more: bool(proportion_lower(more, risk) > limit))
-    return _fewest_units(sums, 1, lambda more: bool(proportion_upper(more, risk) < limit)) if value < limit else None
+        return _fewest_units(sums, 1, lambda more: proportion_lower(more, risk) > limit)
+    return _fewest_units(sums, 1, lambda more: proportion_upper(more, risk) < limit) if value < limit else None
 
 
 def units_to_settle_count(counts: Ints, exposure: Floats, burst: float | None, limit: float, risk: float) -> int | None:
@@ -129,18 +129,23 @@ def units_to_settle_count(counts: Ints, exposure: Floats, burst: float | None, l
     sums = sums_of(counts, exposure)
     value = float(sums.count / sums.size)
     if value > limit:
-        return _fewest_units(sums, 2, lambda more: bool(count_lower(more, risk) > limit))
+        return _fewest_units(sums, 2, lambda more: count_lower(more, risk) > limit)
     if value == limit or burst is None:
         return None
-    return _fewest_units(sums, 2, lambda more: bool(count_upper(more, burst, risk) <= limit))
+    return _fewest_units(sums, 2, lambda more: count_upper(more, burst, risk) <= limit)
 
 
-def _fewest_units(sums: Sums, least: int, settled: Callable[[Sums], bool]) -> int | None:
-    def settled_with(units: int) -> bool:
-        times = units / sums.units
+def _fewest_units(sums: Sums, least: int, settled: Callable[[Sums], Mask]) -> int | None:
+    """Tries a ladder of sizes at once, and then a finer one below the first rung that settles it."""
+    low, high = max(least, int(sums.units)), MOST_UNITS
+    while low <= high:
+        units = np.unique(np.geomspace(low, high, _RUNGS).round())
         growing = ("count", "count_squared", "count_by_size", "size", "size_squared")
-        return settled(replace(sums, units=units, **{name: getattr(sums, name) * times for name in growing}))
-
-    choices = range(max(least, int(sums.units)), MOST_UNITS + 1)
-    first = bisect_left(choices, True, key=settled_with)
-    return choices[first] if first < len(choices) else None
+        more = {name: getattr(sums, name) * (units / sums.units) for name in growing}
+        if not (is_settled := settled(replace(sums, units=units, **more))).any():
+            return None
+        first = int(is_settled.argmax())
+        if not first or units[first] - units[first - 1] == 1:
+            return int(units[first])
+        low, high = int(units[first - 1]) + 1, int(units[first])
+    return None

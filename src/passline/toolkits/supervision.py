@@ -73,10 +73,14 @@ def release(name: str, version: str, settings: Mapping[str, str]) -> Toolkit | N
             summarise=_summarise_labelled_frames,
             cap=None,
             average_precision=_without_running_best,
+            takes=_in_labelled_frames,
             fault="skips frames without labels, and so their false positives",
         ),
         "0.26.0": replace(
-            like_coco, summarise=_summarise_without_first_label, fault="can never find the set's first label"
+            like_coco,
+            summarise=_summarise_without_first_label,
+            misses_first_label=True,
+            fault="can never find the set's first label",
         ),
         "0.26.1": like_coco,
         "0.34.4": replace(like_coco, measure=iou_of_corners(), roles=_with_ignore_flags),
@@ -101,13 +105,17 @@ def _summarise(toolkit: Toolkit, labels: Labels, detections: Detections, integra
     return _figures(match(toolkit, labels, detections), integration, [])
 
 
+def _in_labelled_frames(labels: Labels, detections: Detections) -> Detections:
+    objects = labels.objects
+    skipped = (np.bincount(objects.frame[~objects.crowd], minlength=len(labels.frames)) == 0)[detections.frame]
+    return replace(detections, category=np.where(skipped, np.int32(NO_ROW), detections.category))
+
+
 def _summarise_labelled_frames(
     toolkit: Toolkit, labels: Labels, detections: Detections, integration: Integration
 ) -> Figures:
-    objects = labels.objects
-    skipped = (np.bincount(objects.frame[~objects.crowd], minlength=len(labels.frames)) == 0)[detections.frame]
-    kept = replace(detections, category=np.where(skipped, np.int32(NO_ROW), detections.category))
-    lost = int(skipped.sum())
+    kept = _in_labelled_frames(labels, detections)
+    lost = int(np.count_nonzero(kept.category == NO_ROW)) - int(np.count_nonzero(detections.category == NO_ROW))
     note = f"The toolkit skips frames without labels, which hides {counted(lost, 'false positive')}. A run counts them."
     matching = match(toolkit, labels, kept)
     return _figures(matching, integration, [note] if lost else [], in_skipped_frames=lost)

@@ -89,6 +89,10 @@ class Toolkit:
     """A function of its own has no confidence bound, so its AP decides only under the rule `observed`."""
     named_integrations: tuple[str, ...] = ()
     """Where `integration` is none of the common ones: what a protocol calls those that it prints, its usual first."""
+    takes: Callable[[Labels, Detections], Detections] = lambda labels, detections: detections
+    """What `summarise` makes of detections before it matches them. Those that it skips get the class NO_ROW."""
+    misses_first_label: bool = False
+    """In `summarise`, the detection that takes the set's first label is a false positive."""
     fault: str | None = None
     """In words, after its name: a fault that `summarise` copies and a run does not."""
 

@@ -80,6 +80,7 @@ def release(name: str, version: str, settings: Mapping[str, str]) -> Toolkit | N
         integration=_TRAPEZOID,
         roles=without_crowds,
         summarise=_summarise,
+        takes=_in_single_precision,
         label_attributes=FLAGS,
         limit=lambda iou: float(np.float32(iou)),
         average_precision=_with_ramp if era.ramp else Curve.average_precision,
@@ -88,6 +89,11 @@ def release(name: str, version: str, settings: Mapping[str, str]) -> Toolkit | N
 
 def _numbers(version: str) -> tuple[int, ...]:
     return tuple(map(int, version.split(".")))
+
+
+def _in_single_precision(labels: Labels, detections: Detections) -> Detections:
+    most = np.finfo(np.float32).max
+    return replace(detections, score=detections.score.clip(-most, most).astype(np.float32).astype(np.float64))
 
 
 def _with_ramp(curve: Curve, integration: Integration) -> float | None:
@@ -115,9 +121,7 @@ def _summarise(toolkit: Toolkit, labels: Labels, detections: Detections, integra
             return None
         return _ClassFigures(ten_average_precisions(toolkit, integration, ranked), *_by_confidence(ranked))
 
-    most = np.finfo(np.float32).max
-    rounded = replace(detections, score=detections.score.clip(-most, most).astype(np.float32).astype(np.float64))
-    matching = match(toolkit, labels, rounded)
+    matching = match(toolkit, labels, _in_single_precision(labels, detections))
     classes, remarks = matching.each_class(measure)
     best = _best_confidence([own for own in classes if own])
     per_class = [_at_confidence(own, best) for own in classes]

@@ -65,8 +65,8 @@ def distinct_scores(bench: Bench, classes: tuple[str, ...], cutoff: float) -> Fl
     return np.unique(bench.detections.score[bench.study.is_among(bench.detection_class, classes) & takes_part])
 
 
-def counts_by_class(bench: Bench, cutoff: float, is_asked_once: bool = False) -> Ints:
+def counts_by_class(bench: Bench, cutoff: float) -> Ints:
     """(1, 2, classes) hits and false positives."""
-    outcomes = bench.outcomes_once(cutoff) if is_asked_once else bench.outcomes(cutoff)
+    outcomes = bench.outcomes(cutoff)
     rows, size = map(outcomes.rows, (Status.HIT, Status.FALSE)), len(bench.study.class_names)
     return np.array([[np.bincount(bench.detection_class[own], minlength=size) for own in rows]])

@@ -26,14 +26,15 @@ class OwnAp:
 
     def value(self) -> float | None:
         """None without objects."""
-        if not self.objects:
-            return None
-        study, (hits, false) = self.submission.study, self.submission.ask(self._counting()).sum(axis=0)
-        return _curve_of(study.toolkit).area(hits, false, self.objects, study.integration)
+        study = self.submission.study
+        return _curve_of(study.toolkit).area(*self.counts(), self.objects, study.integration) if self.objects else None
+
+    def counts(self) -> tuple[Ints, Ints]:
+        """Hits and false positives at each of the toolkit's cutoffs."""
+        hits, false = self.submission.ask(self._counting()).sum(axis=0)
+        return hits, false
 
     def plan(self) -> Iterator[Job[Any]]:
-        if not self.objects:
-            return
         if _curve_of(self.submission.study.toolkit).sampling and not self.submission.is_done(self._sampling()):
             yield self._sampling()
         else:

@@ -103,7 +103,9 @@ class Scored:
     @cached_property
     def fates(self) -> Fates:
         side = self.side
-        matching = match(side.toolkit, side.labels, _as_the_toolkit_takes(self._configured, side), TEN_THRESHOLDS[:1])
+        matching = match(
+            side.toolkit, side.labels, side.toolkit.takes(side.labels, self._configured), TEN_THRESHOLDS[:1]
+        )
         matching = _within_cap(matching)
         left_out = np.select(self._cut, [Fate.BELOW_MIN_SCORE, Fate.OVER_MAX_DETECTIONS], Fate.CUT_BY_THE_TOOLKIT)
         of_objects, of_detections = (
@@ -134,8 +136,7 @@ def _outcomes(matching: Matching, threshold: float) -> Outcomes:
     lanes = replace(matching.lanes, limits=np.array([[matching.toolkit.limit(threshold)]]))
     assignment = assign(matching.batches, matching.toolkit.greedy, lanes)
     outcomes = outcomes_of(assignment, len(matching.detections), len(matching.labels.objects))
-    if matching.toolkit.name == "supervision 0.26.0":
-        # It never finds the set's first label.
+    if matching.toolkit.misses_first_label:
         on_first = (outcomes.partner == 0) & (outcomes.status == Status.HIT)
         outcomes = outcomes.with_status(np.flatnonzero(on_first), Status.FALSE)
     return outcomes
@@ -155,14 +156,3 @@ def _within_cap(matching: Matching) -> Matching:
 def _without(detections: Detections, rows: Mask) -> Detections:
     """They keep their rows, but take no part."""
     return replace(detections, category=np.where(rows, np.int32(NO_ROW), detections.category))
-
-
-def _as_the_toolkit_takes(detections: Detections, side: Side) -> Detections:
-    """What two toolkits do to detections before they match them."""
-    if side.toolkit.name == "supervision 0.25.1":
-        objects = side.labels.objects
-        return _without(detections, ~np.isin(detections.frame, objects.frame[~objects.crowd]))
-    if side.toolkit.name.startswith("ultralytics"):
-        with np.errstate(over="ignore"):
-            return replace(detections, score=detections.score.astype(np.float32).astype(np.float64))
-    return detections
