@@ -57,6 +57,7 @@ def workers_at(scheduler: str | None) -> Iterator[Workers]:
     try:
         import dask.config
         from distributed import Client
+        from distributed.utils import silence_logging_cmgr
     except ImportError:
         raise Refusal('--scheduler needs Dask. Install passline with its extra: pip install ".[cluster]"') from None
     try:
@@ -70,7 +71,9 @@ def workers_at(scheduler: str | None) -> Iterator[Workers]:
             "tcp://HOST:8786."
         ) from None
     # A task carries its shard's labels, so that the scheduler can hand it to another worker if one is lost.
-    with client, dask.config.set({"distributed.admin.large-graph-warning-threshold": "2GB"}):
+    large_tasks = {"distributed.admin.large-graph-warning-threshold": "2GB"}
+    # Dask would log a traceback for a lost connection, which a refusal already reports.
+    with silence_logging_cmgr("critical"), client, dask.config.set(large_tasks):
         cluster = _Cluster(client, scheduler)
         yield Workers(cluster.submit, cluster.result, 2 * cluster.threads(), is_remote=True)
 
@@ -98,6 +101,7 @@ class _Cluster:
     @contextmanager
     def _refusing(self) -> Iterator[None]:
         from distributed import KilledWorker
+        from distributed.client import ClosedClientError
 
         try:
             yield
@@ -107,7 +111,7 @@ class _Cluster:
             problem = f"it has had no worker for {SECONDS_WITHOUT_WORKERS} s. Start some, and run again"
         except ImportError as error:
             problem = f"{shorten(error)}. Install passline with its extra `cluster` on the scheduler and every worker"
-        except (OSError, CancelledError) as error:
+        except (OSError, CancelledError, ClosedClientError) as error:
             problem = f"the connection was lost ({shorten(error)}). Run again"
         else:
             return
