@@ -183,3 +183,9 @@ def test_preparing_and_stored_templates_change_no_byte(files, tmp_path):
 def test_pages_are_made_where_templates_cannot_be_stored(files, tmp_path):
     (tmp_path / f"_jinja2-cache-{os.getuid()}").write_text("A file, where the folder would be.")
     assert printed_in_a_fresh_process(files, tmp_path, tmp_path) == files["report.pdf"]
+
+
+def test_printing_leaves_no_temporary_files(tmp_path):
+    script = "import os; from passline.report.package import prepare_pages; prepare_pages(); os._exit(0)"
+    subprocess.run([sys.executable, "-c", script], env=os.environ | {"TMPDIR": str(tmp_path)}, check=True)
+    assert list(tmp_path.glob("weasyprint*")) == []

@@ -49,14 +49,18 @@ def print_pages(html: str, embedded: Mapping[str, bytes], box_ids: Mapping[str, 
     """`box_ids` gives, for each role, the id of the element that its signature will fill."""
     weasyprint = _weasyprint()
     fonts = weasyprint.text.fonts.FontConfiguration()
-    document = weasyprint.HTML(string=html, url_fetcher=_offline_fetcher(weasyprint)).render(font_config=fonts)
     attachments = [
         weasyprint.Attachment(
             file_obj=io.BytesIO(embedded[name]), name=name, relationship="Source", created=_NO_DATE, modified=_NO_DATE
         )
         for name in sorted(embedded)
     ]
-    pdf = document.write_pdf(pdf_variant="pdf/a-3b", attachments=attachments)
+    try:
+        document = weasyprint.HTML(string=html, url_fetcher=_offline_fetcher(weasyprint)).render(font_config=fonts)
+        pdf = document.write_pdf(pdf_variant="pdf/a-3b", attachments=attachments)
+    finally:
+        # Only this removes WeasyPrint's temporary copies of the fonts, and the command ends without collecting garbage.
+        fonts.__del__()
     _refuse_missing(chr(code) for font in document.fonts.values() for code in font.missing)
     return Pages(pdf, {role: _find_box(document.pages, box_id) for role, box_id in box_ids.items()})
 
