@@ -2,6 +2,7 @@ import shutil
 import socket
 import stat
 import subprocess
+import sys
 import threading
 from datetime import UTC, datetime, timedelta
 from http.server import BaseHTTPRequestHandler, HTTPServer
@@ -35,7 +36,7 @@ from passline.cli import signoff
 from passline.report.errors import CannotRender
 from passline.signing import pages
 from passline.signing.certificates import Certificate
-from passline.signing.keys import Token
+from passline.signing.keys import Token, token_signer
 
 
 @pytest.fixture
@@ -292,3 +293,9 @@ def test_keys_on_a_token(acceptance, passed, pdf, keys, tmp_path, monkeypatch):
         sign(pdf, role="oem", key=Token(library, key_label=label), password="1234")
         outcome = acceptance.verify(pdf.read_bytes())
         assert (outcome.exit_code, outcome.signers[1].fingerprint) == (0, key.fingerprint)
+
+
+def test_without_the_extra_a_token_is_refused(monkeypatch):
+    monkeypatch.setitem(sys.modules, "pkcs11", None)
+    with pytest.raises(Refusal, match=r"\[token\]"), token_signer(Token(Path("card.so")), "1234"):
+        pass

@@ -90,7 +90,10 @@ def file_signer(content: bytes, password: str, source: str) -> Signer:
 
 @contextmanager
 def token_signer(token: Token, pin: str) -> Iterator[Signer]:
-    from pkcs11 import PinIncorrect, PKCS11Error
+    try:
+        from pkcs11 import PinIncorrect, PKCS11Error
+    except ImportError:
+        raise Refusal('A token needs python-pkcs11. Install passline with its extra: pip install ".[token]"') from None
     from pyhanko.config.pkcs11 import TokenCriteria
     from pyhanko.sign.pkcs11 import PKCS11Signer, open_pkcs11_session
 
