@@ -3,6 +3,7 @@
 import csv
 import json
 
+import pyarrow.dataset
 import pyarrow.parquet as pq
 import pytest
 from automotive import scenes
@@ -150,3 +151,23 @@ def test_the_outcome_table_where_only_some_shards_have_3d_boxes(monkeypatch, tmp
     with in_shards(monkeypatch):
         run(rules, labels, folder_of(tmp_path, "jsonl", PEOPLE, CARS), output=tmp_path / "package", **BOTH)
     assert pq.read_table(tmp_path / "package" / "outcomes.parquet")["x_m"].drop_null().to_pylist() == [20] * 30
+
+
+def partitioned(folder, rows, column):
+    options = {"format": "parquet", "partitioning": [column], "partitioning_flavor": "hive"}
+    pyarrow.dataset.write_dataset(scenes.table(rows), folder, **options)
+    return folder
+
+
+@pytest.mark.parametrize("column", ["kind", "class", "frame"])
+def test_a_column_that_is_in_the_names_of_folders(alike, tmp_path, column):
+    rows = plain(FRAMES, kind=None) + plain(EARLY, 50, kind="bébé/toy") + plain(LATE, 50, kind="adult")
+    rows += plain(LATE, 90, kind=None, **{"class": "dog"})
+    rules = precision_without("bébé/toy") + b"other_classes: out-of-scope\n"
+    folder = partitioned(tmp_path / "kind=above", rows, column)
+    assert alike(rules, LABELS, folder, **PIXELS).ratio == (60, 90)
+
+
+def test_frame_numbers_that_start_again_in_each_partition(refused_alike, tmp_path):
+    folder = partitioned(tmp_path / "d", plain(FRAMES, video="a") + plain(FRAMES, video="b"), "video")
+    refused_alike("frame.video is 'b' here", protocol(), LABELS, folder, **PIXELS)

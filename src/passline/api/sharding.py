@@ -43,7 +43,10 @@ def open_detections(protocol: Protocol, source: Source, reading: Reading, worker
     """Does what needs no test set, which may be opened meanwhile. `pool` works out the digest."""
     wanted, (paths, of_each) = detection_attributes(protocol), parts.part_paths(source, reading)
     if len(paths) > 1 and (workers.is_remote or sum(map(_size_as_text, paths)) > MOST_BYTES_HELD):
-        tasks = (partial(parts.outline_of, parts.Part(path, digests.of_file(path), of_each, wanted)) for path in paths)
+        tasks = (
+            partial(parts.outline_of, parts.Part(path, name, digests.of_file(path), of_each, wanted))
+            for path, name in paths.items()
+        )
         outlines = list(_counted("Reading detections", len(paths), workers, tasks))
         digest = pool.submit(sources.digest_of, source, {own.part.path: own.part.digest for own in outlines})
         return Opened(digest, lambda study: _in_shards(study, outlines, str(source), reading, workers))

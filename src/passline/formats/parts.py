@@ -31,12 +31,14 @@ class Part:
     """One of the files."""
 
     path: Path
+    name: str
+    """Below the folder that the user named."""
     digest: str
     reading: Reading
     wanted: frozenset[str]
 
     def read(self, with_boxes: bool = True) -> Records:
-        records = sources.read_detections(self.path, self.reading, self.wanted, with_boxes, is_part=True)
+        records = sources.read_detections(self.path, self.reading, self.wanted, with_boxes, self.name)
         require_digest(self.path, digests.of_file(self.path), self.digest)
         return as_declared(records, self.reading)
 
@@ -49,14 +51,14 @@ def require_digest(source: object, found: str, expected: str) -> None:
         )
 
 
-def part_paths(source: sources.Source, reading: Reading) -> tuple[list[Path], Reading]:
-    """The files, and how to read each alone. There are none unless the format comes in parts, on a disk."""
+def part_paths(source: sources.Source, reading: Reading) -> tuple[dict[Path, str], Reading]:
+    """The files with their names, and how to read each alone. None unless the format comes in parts, on a disk."""
     path = sources.path_of(source)
     if path is None or (files := open_files(path)).is_one_file or files.folder is None:
-        return [], reading
+        return {}, reading
     chosen = find_format(files, Request("detections", reading))
     names = chosen.part_names(files) if chosen.part_names else []
-    return [(files.folder / name).absolute() for name in names], replace(reading, format=chosen.name)
+    return {(files.folder / name).absolute(): name for name in names}, replace(reading, format=chosen.name)
 
 
 @dataclass(frozen=True, kw_only=True)

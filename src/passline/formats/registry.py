@@ -36,8 +36,13 @@ class Request:
     """The `--images` folder."""
     with_boxes: bool = True
     """Without them, a reader may leave the coordinates out."""
-    is_part: bool = False
-    """The file is one of several, and the others have a say in what its values mean."""
+    part_name: str | None = None
+    """Where one file of a folder is read alone, its name there."""
+
+    @property
+    def is_part(self) -> bool:
+        """Then the other files have a say in what the values mean."""
+        return self.part_name is not None
 
     def option(self, name: str) -> str:
         """The command-line option for a field of `Reading`, such as `--labels-box-layout`."""

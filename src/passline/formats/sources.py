@@ -65,10 +65,14 @@ def read_labels(
 
 
 def read_detections(
-    source: Source, reading: Reading, wanted: Collection[str] = (), with_boxes: bool = True, is_part: bool = False
+    source: Source,
+    reading: Reading,
+    wanted: Collection[str] = (),
+    with_boxes: bool = True,
+    part_name: str | None = None,
 ) -> Records:
     """`wanted` names the attributes to keep. It and the options after it are as in `Request`."""
-    request = Request("detections", reading, wanted, with_boxes=with_boxes, is_part=is_part)
+    request = Request("detections", reading, wanted, with_boxes=with_boxes, part_name=part_name)
     if held := _held(source, "detections"):
         return _from_memory(held, request)
     files = _files(source, "detections")

@@ -26,9 +26,9 @@ from passline.formats.roles import (
     roles_by_heading,
     undeclared,
 )
-from passline.formats.sheets import stacked
+from passline.formats.sheets import Sheet, stacked
 from passline.formats.splits import refuse_mixed_splits
-from passline.formats.table_files import JSON_ENDINGS, read_table_file
+from passline.formats.table_files import JSON_ENDINGS, read_table_file, with_partitions
 from passline.tables.columns import Arrow, attributes_from, column_from, first_appearances, flat
 from passline.tables.joining import typed_ids
 from passline.tables.records import Layout, Listing, Locate, Records, Units, first_where, numbers_in
@@ -39,12 +39,12 @@ _COCO_HEADINGS = {"image_id", "category_id", "bbox.0"}
 
 
 def read(files: Files, request: Request) -> Records:
-    return from_headings(*_shards(files, partial(_is_needed, request)), files.source, request)
+    return from_headings(*_shards(files, request, partial(_is_needed, request)), files.source, request)
 
 
 def read_open_images(files: Files, request: Request) -> Records:
     """Corners relative to the image. A group is a crowd, and -1 in a flag means that it was not judged."""
-    columns, locate = _shards(files)
+    columns, locate = _shards(files, request)
     for name in [name for name in columns if name.startswith("is")]:
         flags = columns.pop(name).cast(pa.string())
         columns["iscrowd" if name == "isgroupof" else name] = pc.if_else(pc.equal(flags, "-1"), None, flags)
@@ -179,8 +179,14 @@ def refuse_other_columns(headings: Mapping[str, Set[str]]) -> None:
             )
 
 
-def _shards(files: Files, is_needed: Callable[[str], bool] = lambda heading: True) -> tuple[dict[str, Arrow], Locate]:
-    sheets = [read_table_file(files, name, is_needed=is_needed) for name in part_names(files)]
+def _shards(
+    files: Files, request: Request, is_needed: Callable[[str], bool] = lambda heading: True
+) -> tuple[dict[str, Arrow], Locate]:
+    def sheet_of(name: str) -> Sheet:
+        sheet = read_table_file(files, name, is_needed=is_needed)
+        return with_partitions(sheet, (request.part_name or "") if files.is_one_file else name)
+
+    sheets = list(map(sheet_of, part_names(files)))
     if len(sheets) == 1:
         return sheets[0].columns, sheets[0].locate
     filled = [sheet for sheet in sheets if sheet.lines.size]

@@ -2,12 +2,15 @@
 
 import io
 import json
+import os
 import re
 import zipfile
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 from datetime import datetime, time
 from typing import Any
+from urllib.parse import unquote
 
 import msgspec
 import numpy as np
@@ -55,6 +58,17 @@ def read_table_file(
     if name.lower().endswith(JSON_ENDINGS):
         return _records(content.strip(), source)
     return read_sheet(content, source, as_typed=as_typed)
+
+
+def with_partitions(sheet: Sheet, name: str) -> Sheet:
+    """Spark and others move a column into the names of folders, as in `video=a/part-0.parquet`."""
+    columns = dict(sheet.columns)
+    for heading, value in re.findall(r"([^/=]+)=([^/]*)/", name) if columns else ():
+        text = None if value == "__HIVE_DEFAULT_PARTITION__" else unquote(os.fsencode(value))
+        columns.setdefault(
+            fold(unquote(os.fsencode(heading))), pa.repeat(pa.scalar(text, pa.string()), sheet.lines.size)
+        )
+    return replace(sheet, columns=columns)
 
 
 def sheet_of_table(table: Any, source: str, noun: str = "row") -> Sheet:
