@@ -15,7 +15,7 @@ from passline.formats.sources import Source
 from passline.metrics.integration import INTEGRATIONS
 from passline.tables.building import build_detections
 from passline.tables.model import Labels
-from passline.tables.records import Reading
+from passline.tables.records import Reading, Records
 from passline.toolkits import USUAL_TOOLKIT
 from passline.toolkits.registry import behaviours, find_toolkit
 from passline.toolkits.spatial.toolkit import SpatialToolkit
@@ -73,13 +73,15 @@ def _measure(
     wanted = {"file_name", "width", "height", *(name for own in chosen for name in own.label_attributes)}
     attributes = {name for own in chosen for name in own.detection_attributes}
 
-    def prepare() -> Labels:
-        opened = open_labels(labels, frames, labels_as, wanted)
-        start_kernels()
-        return opened.labels
+    def read() -> tuple[Labels, Records]:
+        return side_by_side(
+            lambda: open_labels(labels, frames, labels_as, wanted).labels,
+            lambda: sources.read_detections(detections, reading, attributes),
+        )
 
+    # numba starts while the helpers have work: afterwards, it would leave all cores but one idle.
     with sharing_helpers():
-        truth, records = side_by_side(prepare, lambda: sources.read_detections(detections, reading, attributes))
+        truth, records = side_by_side(read, start_kernels)[0]
     found = build_detections(records, truth, reading)
     if not any(isinstance(own, SpatialToolkit) for own in chosen):
         for source, boxes in ((truth.source, truth.objects), (found.source, found)):
