@@ -102,7 +102,8 @@ def _summarise(toolkit: Toolkit, labels: Labels, detections: Detections, integra
     label_sizes = _sizes_missed(label_areas(objects))
     sizes = _sizes_missed(detections.box[:, 2] * detections.box[:, 3])
     matching = match(toolkit, labels, detections, copies=len(_SIZES), ignored=gather(_LANES_OF_SIZES, label_sizes))
-    matching = replace(matching, batches=[])  # Their memory is needed for the ranking.
+    # The ranking needs the memory of the pairs and the partners.
+    matching = replace(matching, batches=[], assignment=replace(matching.assignment, partner=np.empty(0, np.int32)))
     counted_class = np.where(matching.roles.set_aside, NO_ROW, objects.category)
     totals = _labels_by_size(counted_class, label_sizes, np.zeros((len(detections.classes), len(_SIZES)), np.int64))
 
