@@ -113,6 +113,12 @@ def test_empty_files_and_a_success_marker_change_no_count(monkeypatch, tmp_path)
     assert whole.clauses[0].cells[0].ratio == (45, 60)
 
 
+def test_the_output_of_a_job_that_has_not_finished(monkeypatch, tmp_path):
+    folder = write_parts(tmp_path / "d", FOUND[:40], by_twenty)
+    write_parts(folder / "_temporary" / "0", FOUND[40:50], by_twenty)
+    assert_refused_alike(monkeypatch, folder, "_temporary/0/part-0.parquet is from a Spark or Hadoop job")
+
+
 def test_no_detections_at_all(monkeypatch, tmp_path):
     for name in "ab":
         write_part(tmp_path / f"{name}.json", [])

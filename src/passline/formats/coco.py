@@ -98,25 +98,25 @@ def _document(files: Files, name: str, whole: Document, request: Request) -> Rec
 
 
 def _results(files: Files, names: list[str], request: Request) -> Records:
-    """One list, or several shards of one."""
+    """One list, or several parts of one."""
     shape = _shape(request, ("file_name",) if any(b'"file_name"' in files.head(name) for name in names) else ())
-    shards = []
+    parts = []
     for name in names:
         if not files.head(name).startswith(b"["):
             raise Refusal(f"{files.where(name)}: these are not COCO results, which are one JSON list of detections.")
         with files.open(name) as stream, progress.step("Reading detections", stream.seek(0, io.SEEK_END)) as advance:
             stream.seek(0)
-            shards.append(read_records(stream, shape, numbered(files.where(name), "record"), advance))
-    starts = np.cumsum([0, *(shard["score"].size for shard in shards)])
+            parts.append(read_records(stream, shape, numbered(files.where(name), "record"), advance))
+    starts = np.cumsum([0, *(part["score"].size for part in parts)])
 
     def locate(row: int) -> str:
         at = int(np.searchsorted(starts, row, "right")) - 1
         return f"{files.where(names[at])}, record {row - starts[at] + 1:,}"
 
-    columns = shards[0]
-    if shards[1:]:
-        numbers = {name: np.concatenate([shard.pop(name) for shard in shards]) for name in ("bbox", "score")}
-        columns = stacked(shards) | numbers
+    columns = parts[0]
+    if parts[1:]:
+        numbers = {name: np.concatenate([part.pop(name) for part in parts]) for name in ("bbox", "score")}
+        columns = stacked(parts) | numbers
     file_name = columns.pop("file_name", None)
     return replace(_records(columns, files.source, locate, request), file_name=file_name)
 

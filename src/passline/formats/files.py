@@ -134,6 +134,11 @@ def listed(source: str, names: Iterable[str]) -> tuple[str, ...]:
         raise Refusal(f"{source}: there are no files here. Check the path.")
     if len(kept) > MOST_FILES:
         raise Refusal(f"{source}: there are over {MOST_FILES:,} files here. Name the folder that holds the data alone.")
+    if unfinished := next((name for name in kept if "/_temporary/" in f"/{name}"), None):
+        raise Refusal(
+            f"{source}: {unfinished} is from a Spark or Hadoop job that has not finished. Wait for the job or, if it "
+            "failed, run it again."
+        )
     return tuple(kept)
 
 

@@ -78,17 +78,17 @@ def by_heading(headings: Sequence[str], columns: Sequence[Arrow], source: str) -
     return dict(zip(names, columns, strict=True))
 
 
-def stacked(shards: Sequence[Mapping[str, Arrow]]) -> dict[str, Arrow]:
-    """The rows of one shard after those of the other. A column that a shard lacks has gaps there."""
-    sizes = [len(next(iter(shard.values()), ())) for shard in shards]
+def stacked(parts: Sequence[Mapping[str, Arrow]]) -> dict[str, Arrow]:
+    """The rows of one part after those of the other. A column that a part lacks has gaps there."""
+    sizes = [len(next(iter(part.values()), ())) for part in parts]
     columns = {}
-    for name in dict.fromkeys(name for shard in shards for name in shard):
-        parts = [flat(shard.get(name, pa.nulls(size))) for shard, size in zip(shards, sizes, strict=True) if size]
-        kinds = {part.type for part in parts} - {pa.null()}
+    for name in dict.fromkeys(name for part in parts for name in part):
+        pieces = [flat(part.get(name, pa.nulls(size))) for part, size in zip(parts, sizes, strict=True) if size]
+        kinds = {piece.type for piece in pieces} - {pa.null()}
         are_numbers = all(pa.types.is_integer(kind) or pa.types.is_floating(kind) for kind in kinds)
         wide = pa.int64() if all(map(pa.types.is_integer, kinds)) else pa.float64()
         kind = kinds.pop() if len(kinds) == 1 else wide if are_numbers else pa.string()
-        columns[name] = pa.concat_arrays([part.cast(kind, safe=False) for part in parts] or [pa.nulls(0)])
+        columns[name] = pa.concat_arrays([piece.cast(kind, safe=False) for piece in pieces] or [pa.nulls(0)])
     return columns
 
 

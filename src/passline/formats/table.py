@@ -1,4 +1,4 @@
-"""Plain tables with a row for each box, in one file or in shards. Text files and data in memory end here too."""
+"""Plain tables with a row for each box, in one file or in parts. Text files and data in memory end here too."""
 
 import re
 from collections.abc import Callable, Collection, Mapping, Set
@@ -39,12 +39,12 @@ _COCO_HEADINGS = {"image_id", "category_id", "bbox.0"}
 
 
 def read(files: Files, request: Request) -> Records:
-    return from_headings(*_shards(files, request, partial(_is_needed, request)), files.source, request)
+    return from_headings(*_stacked_parts(files, request, partial(_is_needed, request)), files.source, request)
 
 
 def read_open_images(files: Files, request: Request) -> Records:
     """Corners relative to the image. A group is a crowd, and -1 in a flag means that it was not judged."""
-    columns, locate = _shards(files, request)
+    columns, locate = _stacked_parts(files, request)
     for name in [name for name in columns if name.startswith("is")]:
         flags = columns.pop(name).cast(pa.string())
         columns["iscrowd" if name == "isgroupof" else name] = pc.if_else(pc.equal(flags, "-1"), None, flags)
@@ -175,11 +175,11 @@ def refuse_other_columns(headings: Mapping[str, Set[str]]) -> None:
         if not source.lower().endswith(JSON_ENDINGS) and (odd := own ^ headings[first]):
             raise Refusal(
                 f"{source}: its columns differ from those of {first} ({some_of(sorted(odd))}). "
-                "Name only the shards of one table, with a pattern such as 'part-*.csv'."
+                "Name only the parts of one table, with a pattern such as 'part-*.csv'."
             )
 
 
-def _shards(
+def _stacked_parts(
     files: Files, request: Request, is_needed: Callable[[str], bool] = lambda heading: True
 ) -> tuple[dict[str, Arrow], Locate]:
     def sheet_of(name: str) -> Sheet:

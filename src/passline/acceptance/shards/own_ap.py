@@ -35,7 +35,7 @@ class OwnAp:
         return hits, false
 
     def plan(self) -> Iterator[Job[Any]]:
-        if _curve_of(self.submission.study.toolkit).sampling and not self.submission.is_done(self._sampling()):
+        if _curve_of(self.submission.study.toolkit).sampling and not self.submission.holds(self._sampling()):
             yield self._sampling()
         else:
             yield self._counting()

@@ -21,7 +21,11 @@ Plan: TypeAlias = Callable[[], Iterable[Job[Any]]]
 
 
 class Submission:
-    """Its answers never change; it only remembers them."""
+    """Its answers never change; it only remembers them.
+
+    `ask` is all that most code needs. `take` and `stream` are for large answers, and `expect` and `follow` name jobs
+    ahead, so that one pass over the shards does them all.
+    """
 
     def __init__(self, study: Study, source: str, shards: Bench | Pass) -> None:
         """`shards` is the only one, held in memory, or a way to pass over them all."""
@@ -30,7 +34,8 @@ class Submission:
         self._parts: dict[Job[Any], list[Any]] = {}
         self._answers: dict[Job[Any], Any] = {}
         self._hit_scores: dict[Job[Hits], Floats] = {}
-        self._done: set[Job[Any]] = set()
+        self._worked_out: set[Job[Any]] = set()
+        """Also those whose answers were taken, so that no plan has them done again."""
 
     @classmethod
     def of(cls, bench: Bench) -> "Submission":
@@ -48,7 +53,7 @@ class Submission:
         """As `expect`, for jobs that may depend on earlier answers: each pass asks the plan anew."""
         self._plans.append(plan)
 
-    def is_done(self, own: Job[Any]) -> bool:
+    def holds(self, own: Job[Any]) -> bool:
         """For plans: asking it would start no pass."""
         return own in self._parts or own in self._answers
 
@@ -76,15 +81,15 @@ class Submission:
         if isinstance(self._shards, Bench):
             yield own(self._shards)
             return
-        self._done.add(own)
-        foreseen = dict.fromkeys(other for plan in self._plans for other in plan() if other not in self._done)
+        self._worked_out.add(own)
+        foreseen = dict.fromkeys(other for plan in self._plans for other in plan() if other not in self._worked_out)
         parts: dict[Job[Any], list[Any]] = {other: [] for other in foreseen}
         for first, *rest in self._shards([own, *foreseen]):
             for kept, answer in zip(parts.values(), rest, strict=True):
                 kept.append(answer)
             yield _unless_refused(first)
         self._parts |= parts
-        self._done |= parts.keys()
+        self._worked_out |= parts.keys()
 
 
 def _unless_refused(answer: Answer) -> Answer:
