@@ -1,3 +1,5 @@
+import errno
+import os
 import shutil
 import socket
 import stat
@@ -14,6 +16,7 @@ from cryptography import x509
 from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric import ec, rsa
 from cryptography.hazmat.primitives.serialization import pkcs12
+from lifecycle.capped import on_linux, refused_when_files_end_at
 from pyhanko.sign.timestamps import DummyTimeStamper
 from signing.ceremony import (
     PASSWORD,
@@ -115,6 +118,26 @@ def test_a_killed_signing_leaves_the_package_to_be_signed_again(acceptance, pass
     assert (folder / "report.pdf").read_bytes() == passed.half_signed
     sign(folder, role="oem", key=key, password=PASSWORD, meaning="Accepted with deviations", deviations="By day")
     assert verify(folder, agreement_id=acceptance.id).exit_code == 0
+
+
+@on_linux
+def test_a_full_disk_is_not_blamed_on_the_document(pdf, keys):
+    """Making the pages again writes the fonts to temporary files."""
+    arguments = ("sign", pdf.name, "--as", "oem", "--key", keys.oem.saved(pdf.parent), "--yes")
+    said = refused_when_files_end_at(1000, pdf.parent, *arguments, PASSLINE_KEY_PASSWORD=PASSWORD)
+    assert said.endswith("File too large. Make room on the disk, also for temporary files.")
+
+
+def test_a_full_disk_leaves_the_file_to_be_signed_again(pdf, keys, monkeypatch):
+    def full(*_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(os, "fsync", full)
+    assert_refused(pdf, keys.oem, r"report.pdf: cannot be written \(No space left on device\). Nothing was changed")
+    assert {path.suffix for path in pdf.parent.iterdir()} == {".pdf", ".p12"}
+    monkeypatch.setattr(pages, "render_pages", full)
+    with pytest.raises(Refusal, match="Make room on the disk"):
+        verify(pdf)
 
 
 def test_markup_stays_text(acceptance, pdf, keys):

@@ -17,7 +17,7 @@ from passline.api.signed_files import (
     read_trust,
     read_up_to,
 )
-from passline.base.errors import Refusal
+from passline.base.errors import Refusal, refusing_os_errors
 from passline.signing.claims import compare_with_data
 from passline.signing.damage import Altered
 from passline.signing.documents import Document, open_document
@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     from passline.formats.sources import Source
 
 
+@refusing_os_errors()
 def verify(
     path: str | Path,
     *,

@@ -1,5 +1,6 @@
 """The one error that users cause, and the wording that its messages share."""
 
+import errno
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from difflib import get_close_matches
@@ -16,7 +17,9 @@ def refusing_os_errors() -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        raise Refusal(f"{error.filename or 'A file'}: {error.strerror or error}. Check the path.") from None
+        is_full = error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+        remedy = "Make room on the disk, also for temporary files" if is_full else "Check the path"
+        raise Refusal(f"{error.filename or 'A file'}: {error.strerror or error}. {remedy}.") from None
 
 
 def some_of(values: Iterable[object], most: int = 5) -> str:

@@ -20,5 +20,8 @@ def damage_as_altered() -> Iterator[None]:
     except Refusal as error:
         raise Altered(f"An embedded file cannot be read. {error}") from error
     except Exception as error:
+        # The parsers read from memory, so an error number tells of this machine, such as a full disk, not of the file.
+        if isinstance(error, OSError) and error.errno:
+            raise
         detail = shorten(" ".join(str(error).split()) or type(error).__name__, 160)
         raise Altered(f"The PDF is damaged, or was not made by this or an earlier passline ({detail}).") from error
