@@ -30,7 +30,7 @@ RULES = protocol(
     strata={"light": {"day": {"frame.light": "day"}, "night": {"frame.light": "night"}}},
     conditions={"fog": ["thick"]},
     exclusions=[{"where": {"object.hard": True}, "because": "Hidden."}],
-    test_set={"coverage": [{"frames": 99}]},
+    test_set={"coverage": [{"frames": 99, "objects": 1, "for_each": "light"}]},
     baseline="sha256:" + "0" * 64,
 )
 BASELINE = {"results_digest": "sha256:" + "1" * 64, "verdict": "PASS", "trial": False, "build": None}
@@ -102,6 +102,8 @@ def test_honest_results_stand(honest):
         ("clauses.5.cells.0", A_VALUE, "no detections were given"),
         ("clauses.6.cells.0", {"value": 0.0, "compared": [0.5, 0.5]}, "no baseline"),
         ("clauses.6.cells.0", {"value": 0.0, "compared": [0.9, 0.5]}, "value does not follow"),
+        ("clauses.6.cells.0", {"value": 0.0, "compared": [None, 0.5]}, "value does not follow"),
+        ("clauses.6.cells.0", {"value": 0.0, "compared": None}, "value does not follow"),
         ("clauses.6.cells.0.value", 0.0, "value does not follow"),
         ("baseline", BASELINE, "baseline"),
         ("requirements.0.verdict", "PASS", "requirements' verdicts"),
@@ -111,7 +113,7 @@ def test_honest_results_stand(honest):
         ("operating_points.1.achieved", None, "no figure"),
         ("operating_points.1.achieved.value", 1.0, "At 'gate'"),
         ("operating_points.1.score", None, "C5 (whole set), there is a value, but its operating point has no score"),
-        ("blockers", lambda own: own[1:], "'not-covered' is left out"),
+        ("blockers", lambda own: own[2:], "'not-covered' is left out"),
         ("blockers", lambda own: own[:1], "'condition-missing' is left out"),
         ("cross_check", DIFFERING, "'cross-check-differs' is left out"),
         ("conditions", [], "conditions"),
@@ -120,6 +122,7 @@ def test_honest_results_stand(honest):
         ("coverage.0.cells.0.covered", True, "coverage does not follow"),
         ("attempt", {"number": 1, "earlier": ["FAIL"]}, "attempt's number"),
         ("detections", None, "inputs"),
+        ("test_set", None, "inputs"),
         ("detections.most_in_a_frame", 301, "configuration"),
         ("tables", [{"name": "t", "digest": "d", "rows": 1, "rows_excluded": 0}], "tables"),
         ("summary.toolkit", "kitti", "method"),
@@ -153,6 +156,13 @@ def test_other_words_are_found_apart_since_a_release_may_change_them(honest, pat
     results = edited(honest[1], path, new)
     assert part in misworded(honest[0], results)
     assert not contradictions(honest[0], results)
+
+
+@pytest.mark.parametrize(
+    ("path", "new"), [("attempt", {"number": 2, "earlier": ["FAIL"]}), ("cross_check", DIFFERING | {"agrees": True})]
+)
+def test_what_a_run_may_add_contradicts_nothing(honest, path, new):
+    assert not contradictions(honest[0], edited(honest[1], path, new))
 
 
 @pytest.mark.parametrize("sections", [{"draft": True}, {"test_set": {"coverage": [{"frames": 2}]}}])
@@ -241,6 +251,7 @@ def test_honest_results_of_every_shape_stand(tmp_path):
         clause("alarms_per_hour", at_most=1, burst=1),
         clause("within_tolerance", tolerance="2 px"),
         clause("error_quantile", quantile="50%", at_most="2 px"),
+        clause("false_positives_per_frame", drop=True, at_most=9, burst=3),
         unit="frame.clip",
         classes={"person": {"iou": 0.5}, "car": {"iou": 0.5}},
         configuration={
@@ -273,3 +284,21 @@ def test_honest_results_of_a_table_stand(tmp_path):
     results = run(rules, None, None, measurements={"words": tmp_path / "words.csv"})
     assert stands(rules, results)
     assert not stands(rules, edited(results.to_json(), "clauses.0.cells.0.counts.out_of", plus_one))
+
+
+def test_honest_results_with_parts_left_open_stand(tmp_path):
+    """A point that cannot be solved, a class out of scope, a finer unit, and another baseline than the protocol's."""
+    labels, detections = random_scene(random.Random(3), 30)
+    rules = protocol(
+        clause(independent_unit="frame"),
+        clause("false_positives_per_frame", at_most=9),
+        clause("precision", at="gate"),
+        unit="frame.clip",
+        other_classes="out-of-scope",
+        operating_points={"deployed": {"score": 0.5}, "gate": {"recall": "100%"}},
+        baseline="sha256:" + "0" * 64,
+    )
+    run(rules, labels, detections[::2], output=tmp_path / "earlier", results_only=True)
+    results = run(rules, labels, detections, baseline=tmp_path / "earlier")
+    assert results.operating_points[1].score is None and results.reconciliation.labels.out_of_scope
+    assert stands(rules, results)

@@ -42,6 +42,14 @@ def test_unprocessed_frames_are_refused():
     assert run(protocol(), labels, [detection(1)], build=build_record([3, 2, 1])).build.frames_processed == 3
 
 
+def test_detections_in_an_excluded_frame_that_was_not_processed_are_refused():
+    rules = protocol(exclusions=[{"where": {"frame.light": "night"}, "because": "Out of the contract."}])
+    labels = coco([{"light": "day"}, {"light": "night"}], [label(1)])
+    assert run(rules, labels, [detection(1)], build=build_record([1])).verdict == "PASS"
+    with refused("lacks 1 frame of the test set (2)"):
+        run(rules, labels, [detection(1), detection(2)], build=build_record([1]))
+
+
 def test_another_configuration_is_refused():
     other = {"min_score": 0, "nms_iou": 0.6, "max_detections": 300}
     with refused("configuration.nms_iou is 0.6", "fixes 0.5"):
@@ -78,6 +86,15 @@ def test_detections_of_other_images_never_pass():
     lenient = protocol(clause("false_positives_per_frame", at_most=5))
     results = run(lenient, labels, [detection(frame, C) for frame in range(1, 31)])
     assert (cells(results)[0].verdict, results.verdict) == ("PASS", "INCONCLUSIVE")
+
+
+def test_a_disturbed_run_on_other_images_never_passes():
+    labels = coco(30, [label(frame) for frame in range(1, 31)])
+    lenient = protocol(clause("false_positives_per_frame", at_most=5, for_each="fog"), conditions={"fog": ["thick"]})
+    clear, thick = ([detection(frame, box) for frame in range(1, 31)] for box in (A, C))
+    results = run(lenient, labels, clear, conditions={"fog": {"thick": thick}})
+    assert (results.clauses[0].verdict, results.verdict) == ("PASS", "INCONCLUSIVE")
+    assert results.blockers[0].text.startswith("At fog thick:")
 
 
 @pytest.mark.parametrize("classes", [("person", "car"), ("person",)])
@@ -208,7 +225,7 @@ def test_detections_that_contradict_the_configuration_are_refused_not_cut():
         run(rules, ONE, [detection(1), detection(1, B, 0.2)])
     with refused("frame 1 has 3 detections"):
         run(rules, ONE, [detection(1), detection(1, B), detection(1, C)])
-    results = run(rules, ONE, [detection(1, score=0.8)])
+    results = run(rules, ONE, [detection(1), detection(1, B, 0.8)])
     assert results.detections.lowest_score == 0.8
     assert "filtered-scores" in codes(results)
 
@@ -260,6 +277,10 @@ def test_row_order_and_numbering_change_no_count(seed):
         own | {"image_id": new_id[own["image_id"]], "id": -own["id"]} for own in labels["annotations"]
     ]
     detections = chance.sample([own | {"image_id": new_id[own["image_id"]]} for own in detections], len(detections))
+    assert run(rules, labels, detections).clauses == before
+    labels["categories"] = [own | {"id": 9 - own["id"]} for own in labels["categories"]][::-1]
+    for own in (*labels["annotations"], *detections):
+        own["category_id"] = 9 - own["category_id"]
     assert run(rules, labels, detections).clauses == before
 
 

@@ -26,6 +26,13 @@ def lower_by_the_formula(successes, trials, risk):
     return stats.beta.ppf(risk, nu * p, nu * (1 - p))
 
 
+def count_lower_by_the_formula(counts, exposure, variance):
+    total, w = counts.sum(), math.sqrt((exposure**3).sum() / exposure.sum())
+    rate = total / (exposure.sum() + w)
+    variance = max(variance, ((counts - rate * exposure) ** 2).sum() + (rate * w) ** 2)
+    return total and stats.gamma.ppf(0.05, total**2 / variance, scale=variance / total) / (exposure.sum() + w)
+
+
 def clean_lower(units, risk):
     return proportion_bounds(np.full(units, 7), np.full(units, 7), risk).lower
 
@@ -89,7 +96,8 @@ def test_count_follows_its_formula_in_any_order():
         variance = max(total, units / (units - 1) * ((counts - exposure * total / time) ** 2).sum()) + w**2
         expected = stats.gamma.ppf(0.95, (total + w) ** 2 / variance, scale=variance / (total + w)) / time
         bounds = count_bounds(counts, exposure, 6, 0.05)
-        assert bounds.upper == pytest.approx(expected, abs=2e-9)
+        assert -1e-11 < bounds.upper - expected < 1.01e-9
+        assert -1e-11 < count_lower_by_the_formula(counts, exposure, variance - w**2) - bounds.lower < 1.01e-9
         assert 0 <= bounds.lower <= total / time < bounds.upper
         order = random.permutation(units)
         assert count_bounds(counts[order], exposure[order], 6, 0.05) == bounds
@@ -131,6 +139,11 @@ def test_clean_units_needed_agrees_with_the_rounded_bound(risk):
         reached = clean_lower(units, risk)
         assert clean_units_needed(reached, risk) == units
         assert clean_units_needed(reached + 1e-10, risk) == units + 1
+
+
+def test_clean_units_needed_where_the_bound_lands_on_the_limit():
+    for limit in (tenths / 10 for tenths in range(1, 10)):
+        assert [clean_units_needed(limit, round(limit**units, 12)) for units in range(2, 9)] == list(range(2, 9))
 
 
 @pytest.mark.parametrize("limit", [0.001, 0.3, 1 / 3, 40])

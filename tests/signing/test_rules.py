@@ -1,13 +1,19 @@
 """One case for each rule that another would otherwise cover up. No pages are compared here."""
 
+import io
 import json
 import re
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from types import SimpleNamespace
 
 import pytest
 from pyhanko.pdf_utils import generic
 from pyhanko.pdf_utils.generic import ArrayObject, NameObject, NumberObject, TextStringObject
+from pyhanko.pdf_utils.incremental_writer import IncrementalPdfFileWriter
+from pyhanko.pdf_utils.writer import PdfFileWriter
+from pyhanko.sign.fields import MDPPerm
+from pyhanko.sign.signers import PdfSignatureMetadata, SignatureObject
 from signing.ceremony import Acceptance, change_title, signed_unchecked, updated
 from signing.forging import dictionary, first_page, form_field, rebuilt, replace_attachments, signed_with_change
 
@@ -20,7 +26,8 @@ from passline.signing.certificates import Certificate
 from passline.signing.damage import Altered
 from passline.signing.documents import open_document
 from passline.signing.proposal import refuse_unless_entitled, statement_for
-from passline.signing.signers import missing_signatures
+from passline.signing.signers import Trust, missing_signatures
+from passline.signing.verification import judge
 
 OTHER = "sha256:" + "0" * 64
 
@@ -124,27 +131,42 @@ def associate_another_version(writer):
     writer.update_container(writer.root["/AF"])
 
 
+def list_under_another_name(writer):
+    attachment_entries(writer)[0] = TextStringObject("other.txt")
+
+
+def branch_the_attachments(writer):
+    attachment_entries(writer)
+    writer.root["/Names"]["/EmbeddedFiles"]["/Kids"] = ArrayObject()
+
+
+def give_an_attachment_two_streams(writer):
+    streams = attachment_entries(writer)[1]["/EF"]
+    streams["/UF"] = writer.add_object(generic.StreamObject(stream_data=b"{}"))
+    writer.update_container(streams)
+
+
+def on_the_first_page(**entries):
+    def change(writer):
+        page = first_page(writer).get_object()
+        page.update(dictionary(**entries))
+        writer.update_container(page)
+
+    return change
+
+
+def in_the_first_field(**entries):
+    return lambda writer: form_field(writer, 0).update(dictionary(**entries))
+
+
+def annotation(kind, **entries):
+    content = {"Subtype": NameObject(kind), "BS": dictionary(W=NumberObject(0))} | entries
+    return lambda writer: writer.register_annotation(first_page(writer), writer.add_object(dictionary(**content)))
+
+
 def miscount_the_pages(writer):
     writer.root["/Pages"]["/Count"] = NumberObject(1)
     writer.update_container(writer.root["/Pages"])
-
-
-def attach_to_a_page(writer):
-    page = first_page(writer).get_object()
-    page["/AF"] = ArrayObject()
-    writer.update_container(page)
-
-
-def hide_a_field(writer):
-    form_field(writer, 0)["/F"] = NumberObject(2)
-
-
-def make_a_text_field(writer):
-    form_field(writer, 0)["/FT"] = NameObject("/Tx")
-
-
-def add_a_loose_widget(writer):
-    writer.register_annotation(first_page(writer), writer.add_object(dictionary(Subtype=NameObject("/Widget"))))
 
 
 def give_a_bookmark_an_action(writer):
@@ -160,10 +182,21 @@ def give_a_bookmark_an_action(writer):
         (rename_an_attachment, "under two names"),
         (associate_another_version, "in two versions"),
         (miscount_the_pages, "more or fewer pages"),
-        (attach_to_a_page, "not built as passline builds"),
-        (hide_a_field, "hidden"),
-        (make_a_text_field, "not one signature field"),
-        (add_a_loose_widget, "not the parties' signature fields"),
+        (list_under_another_name, "under two names"),
+        (branch_the_attachments, "there twice"),
+        (give_an_attachment_two_streams, "in two versions"),
+        (on_the_first_page(AF=ArrayObject()), "not built as passline builds"),
+        (on_the_first_page(Kids=ArrayObject()), "not built as passline builds"),
+        (on_the_first_page(Type=NameObject("/Pages")), "not built as passline builds"),
+        (in_the_first_field(F=NumberObject(2)), "hidden"),
+        (in_the_first_field(FT=NameObject("/Tx")), "not one signature field"),
+        (in_the_first_field(T=TextStringObject("other")), "not one signature field"),
+        (in_the_first_field(Kids=ArrayObject()), "not one signature field"),
+        (in_the_first_field(A=dictionary()), "an action"),
+        (annotation("/Widget"), "not the parties' signature fields"),
+        (annotation("/Square"), "laid over it"),
+        (annotation("/Link", AP=dictionary()), "laid over it"),
+        (annotation("/Link", BS=dictionary(W=NumberObject(9))), "laid over it"),
         (give_a_bookmark_an_action, "an action"),
     ],
 )
@@ -177,6 +210,85 @@ def test_what_could_make_two_viewers_differ(passed, change, because):
 def test_limits_of_size(passed, monkeypatch, limit):
     monkeypatch.setattr(structure, limit, 1)
     assert_altered(passed.unsigned, "the limit")
+
+
+def test_a_file_right_at_the_limits_opens(passed, monkeypatch):
+    largest = max(map(len, open_document(passed.unsigned).embedded.values()))
+    monkeypatch.setattr(structure, "LARGEST_ATTACHMENT_BYTES", largest)
+    monkeypatch.setattr(structure, "MOST_PAGES", structure.open_pdf(passed.unsigned).root["/Pages"]["/Count"])
+    assert open_document(passed.unsigned).results
+
+
+def test_an_encrypted_pdf():
+    writer, saved = PdfFileWriter(), io.BytesIO()
+    writer.encrypt("owner", "")
+    writer.write(saved)
+    assert_altered(saved.getvalue(), "encrypted")
+
+
+def test_a_title_changed_only_in_the_older_of_its_two_places(passed):
+    reader = structure.open_pdf(passed.unsigned)
+    stated = reader.trailer_view["/Info"]["/Title"]
+    reader.trailer_view["/Info"]["/Title"] = TextStringObject("Accepted")
+    assert structure.titles(reader) == ("Accepted", stated)
+
+
+def signed_with_settings(monkeypatch, report, keys, **settings):
+    """For the supplier, by a program that chooses otherwise than passline."""
+
+    def metadata(*arguments, **usual):
+        return PdfSignatureMetadata(*arguments, **usual | settings)
+
+    monkeypatch.setattr(writing, "PdfSignatureMetadata", metadata)
+    return signed_unchecked(report.unsigned, report.boxes, {"supplier": keys.supplier})
+
+
+@pytest.mark.parametrize(
+    ("settings", "because"),
+    [({"md_algorithm": "sha224"}, "does not fit"), ({"docmdp_permissions": MDPPerm.ANNOTATE}, "does not protect")],
+)
+def test_a_weaker_signature(passed, keys, monkeypatch, settings, because):
+    assert_altered(signed_with_settings(monkeypatch, passed, keys, **settings), because)
+
+
+def test_a_certification_that_the_catalogue_does_not_name(passed, keys, monkeypatch):
+    write = IncrementalPdfFileWriter.write
+
+    def without_permissions(writer, stream):
+        del writer.root["/Perms"]
+        write(writer, stream)
+
+    monkeypatch.setattr(IncrementalPdfFileWriter, "write", without_permissions)
+    assert_altered(signed_unchecked(passed.unsigned, passed.boxes, {"supplier": keys.supplier}), "does not protect")
+
+
+def test_a_signature_that_states_no_time(passed, keys, monkeypatch):
+    start = SignatureObject.__init__
+    monkeypatch.setattr(SignatureObject, "__init__", lambda own, **usual: start(own, **usual | {"timestamp": None}))
+    assert_altered(signed_unchecked(passed.unsigned, passed.boxes, {"supplier": keys.supplier}), "states no time")
+
+
+def test_a_signature_that_another_key_made(passed, keys):
+    borrowed = SimpleNamespace(signer=keys.supplier.signer)
+    borrowed.signer.signing_key = keys.oem.signer.signing_key
+    assert_altered(signed_unchecked(passed.unsigned, passed.boxes, {"supplier": borrowed}), "does not fit")
+
+
+def test_the_notes_on_certificates(passed):
+    def notes(document, now):
+        return " ".join(judge(document, Trust(), now).notes)
+
+    document = open_document(passed.half_signed)
+    until = document.signatures[0].certificate.valid_until
+    last_moment = replace(document, signatures=(replace(document.signatures[0], time=until),), agreement=None)
+    assert notes(last_moment, until) == "Whether a certificate was revoked was not checked."
+    assert "after it had signed" in notes(last_moment, until + timedelta(seconds=1))
+    assert not notes(replace(last_moment, signatures=()), until)
+
+
+def test_a_certificate_is_valid_at_both_its_ends(keys):
+    own = Certificate.of(keys.oem.signer.signing_cert)
+    assert not own.problem_at(own.valid_from) and not own.problem_at(own.valid_until)
 
 
 def test_a_trial_lacks_its_signatures_even_with_no_parties(acceptance, tmp_path):

@@ -84,7 +84,7 @@ def exact_total(values: Floats) -> float:
 
 def imaginary_size(sizes: Ints | Floats) -> float:
     """The size of the imaginary unit: that of the real ones where they are equal, else nearer to the largest."""
-    size = sizes[sizes > 0].astype(np.float64)
+    size = sizes.astype(np.float64)
     return math.sqrt(exact_total(size * size * size) / exact_total(size))
 
 
