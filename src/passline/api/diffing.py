@@ -10,6 +10,7 @@ from passline.analysis.changes import MAY_LOOSEN, WORST_FIRST, Change, Differenc
 from passline.analysis.protocol_changes import protocol_changes
 from passline.analysis.set_changes import new_revisions, set_changes
 from passline.api.inputs import open_labels
+from passline.api.protocols import protocol_content
 from passline.api.stored import read_stored
 from passline.base import digests
 from passline.base.compiled import in_threads
@@ -69,7 +70,7 @@ def _protocol(source: Source | bytes) -> tuple[Protocol, str]:
     if not isinstance(source, bytes) and Path(name).is_dir():
         stored = read_stored(Path(name), ())
         return stored.protocol, stored.results.protocol_digest
-    content = source if isinstance(source, bytes) else Path(name).read_bytes()
+    content = source if isinstance(source, bytes) else protocol_content(Path(name))
     if content.startswith(b"%PDF-"):
         from passline.signing.damage import Altered
         from passline.signing.documents import open_document

@@ -6,6 +6,7 @@ from pathlib import Path
 from passline.acceptance.consistency import read_protocol
 from passline.api.inputs import PathLike
 from passline.base import digests
+from passline.protocol.loading import LARGEST_PROTOCOL_BYTES
 from passline.protocol.schema import Protocol
 
 
@@ -21,9 +22,20 @@ class OpenProtocol:
         return digests.of_bytes(self.yaml)
 
 
+def protocol_content(path: Path) -> bytes:
+    """A file that is over the limit for its kind is read only far enough to show it."""
+    with path.open("rb") as file:
+        content = file.read(LARGEST_PROTOCOL_BYTES + 1)
+        if not content.startswith(b"%PDF-"):
+            return content
+        from passline.signing.structure import LARGEST_PDF_BYTES
+
+        return content + file.read(LARGEST_PDF_BYTES)
+
+
 def open_protocol(source: PathLike | bytes, in_force: bool = True) -> OpenProtocol:
     """Bytes are the file's content. Without `in_force`, an agreement need not be signed yet."""
-    content, name = (source, "protocol") if isinstance(source, bytes) else (Path(source).read_bytes(), str(source))
+    content, name = (source, "protocol") if isinstance(source, bytes) else (protocol_content(Path(source)), str(source))
     if not content.startswith(b"%PDF-"):
         return OpenProtocol(read_protocol(content, name), content)
     from passline.signing.agreements import open_agreement

@@ -21,8 +21,9 @@ from passline.api.packages import check_destination, new_package
 from passline.api.protocols import OpenProtocol, open_protocol
 from passline.base import progress
 from passline.base.errors import Refusal, refusing_os_errors
-from passline.base.files import write_durably
+from passline.base.files import read_just_past, write_durably
 from passline.formats.sources import Source
+from passline.protocol.loading import LARGEST_BUILD_RECORD_BYTES
 from passline.report.manifest import RunRecord
 from passline.report.markdown import summary_markdown
 from passline.report.package import check_can_render, report_package
@@ -77,7 +78,9 @@ def run(
         conditions=conditions or {},
         baseline=baseline,
         scheduler=scheduler,
-        build_yaml=build if build is None or isinstance(build, bytes) else Path(build).read_bytes(),
+        build_yaml=build
+        if build is None or isinstance(build, bytes)
+        else read_just_past(Path(build), LARGEST_BUILD_RECORD_BYTES),
         build_name="build record" if isinstance(build, bytes) else str(build),
         labels_as=labels_as or Reading(),
         detections_as=detections_as or Reading(),

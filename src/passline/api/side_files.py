@@ -103,14 +103,9 @@ def _declaration(side: str, name: str, value: Any, folder: Path, earlier: dict[s
     if name in earlier:
         raise ValueError("this key is also written in another spelling. Remove one.")
     if name == "class_names" and isinstance(value, str):
-        from passline.formats.class_names import read_class_names
+        from passline.formats.class_names import class_names_in
 
-        file = _beside(folder, value)
-        value = (
-            [own.strip() for own in value.split(",")]
-            if "," in value
-            else read_class_names(file.read_bytes(), str(file))
-        )
+        value = [own.strip() for own in value.split(",")] if "," in value else class_names_in(_beside(folder, value))
     elif name == "columns" and isinstance(value, list):
         value = ",".join(map(str, value))
     elif name != "columns" and isinstance(value, str):

@@ -7,6 +7,7 @@ from typing import TypeAlias
 
 from passline.api.stored import unchanged
 from passline.base.errors import Refusal, some_of
+from passline.base.files import read_just_past
 from passline.report.manifest import facts_of
 from passline.signing.documents import Document
 from passline.signing.signers import Trust, read_digest, read_fingerprints, read_pins
@@ -21,8 +22,7 @@ TrustSource: TypeAlias = str | Path | Mapping[str, str | Sequence[str]] | None
 
 def read_up_to(path: Path, most: int) -> bytes:
     try:
-        with path.open("rb") as file:
-            content = file.read(most + 1)
+        content = read_just_past(path, most)
     except OSError as error:
         raise Refusal(f"{path}: cannot be read ({error.strerror}). Check the name.") from None
     if len(content) > most:

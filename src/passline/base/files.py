@@ -19,6 +19,12 @@ def decode_text(content: bytes, source: str) -> str:
         raise Refusal(f"{source}, line {line}: this is not UTF-8 text. Save the file as UTF-8.") from None
 
 
+def read_just_past(path: Path, most: int) -> bytes:
+    """The whole file, or enough of it to show that it is over `most` bytes."""
+    with path.open("rb") as file:
+        return file.read(most + 1)
+
+
 def scratch_beside(path: Path) -> Path:
     """An unused name on the same file system, from which a rename to `path` is atomic."""
     return path.with_name(f".passline-{secrets.token_hex(6)}.partial")

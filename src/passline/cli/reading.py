@@ -62,8 +62,8 @@ def _parameter(side: str, field: str) -> inspect.Parameter:
 
 def _class_names(given: str) -> tuple[str, ...]:
     """The names themselves are what a package records. One word with no dot or slash is a name, not a lost file."""
-    from passline.formats.class_names import read_class_names
+    from passline.formats.class_names import class_names_in, read_class_names
 
     if os.path.isfile(given) or ("," not in given and re.search(r"[./\\]", given)):  # noqa: PTH113
-        return read_class_names(Path(given).read_bytes(), given)
+        return class_names_in(Path(given))
     return read_class_names(given.replace(",", "\n").encode(errors="replace"), "the list of classes")

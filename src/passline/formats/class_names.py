@@ -1,9 +1,10 @@
 """Lists of class names: YOLO's `data.yaml`, or a text file with one name a line."""
 
+from pathlib import Path
 from typing import Any
 
 from passline.base.errors import Refusal, shorten
-from passline.base.files import decode_text
+from passline.base.files import decode_text, read_just_past
 
 MOST_BYTES = 1 << 22
 
@@ -17,6 +18,10 @@ def read_yaml(content: bytes, source: str) -> dict[str, Any]:
     except (yaml.YAMLError, RecursionError) as error:
         raise Refusal(f"{source}: this is not valid YAML ({shorten(' '.join(str(error).split()), 200)}).") from None
     return settings if isinstance(settings, dict) else {}
+
+
+def class_names_in(path: Path) -> tuple[str, ...]:
+    return read_class_names(read_just_past(path, MOST_BYTES), str(path))
 
 
 def read_class_names(content: bytes, source: str) -> tuple[str, ...]:

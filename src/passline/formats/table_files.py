@@ -197,6 +197,8 @@ def _worksheet(content: bytes, source: str, wanted: str | None) -> list[list[str
         every = {name: book.get_sheet_by_name(name, load_merged_cells=False) for name in names}
         sheets = {name: sheet for name, sheet in every.items() if sheet.height or wanted}
     except (CalamineError, zipfile.BadZipFile) as error:
+        if "Cell limit exceeded" in str(error):
+            raise _too_many_cells(source) from None
         raise Refusal(f"{source}: this workbook cannot be read ({shorten(error)}). Save the sheet as CSV.") from None
     if wanted and not sheets:
         raise Refusal(f"{source}: there is no sheet '{wanted}'. {choices(wanted, book.sheet_names)}")
@@ -207,8 +209,12 @@ def _worksheet(content: bytes, source: str, wanted: str | None) -> list[list[str
         )
     (sheet,) = sheets.values()
     if (sheet.total_height + 1) * (sheet.total_width + 1) > MOST_CELLS:
-        raise Refusal(f"{source}: the sheet spans over {MOST_CELLS:,} cells, which is the limit. Remove stray cells.")
+        raise _too_many_cells(source)
     return [list(map(_cell, row)) for row in sheet.to_python(skip_empty_area=False)]
+
+
+def _too_many_cells(source: str) -> Refusal:
+    return Refusal(f"{source}: the sheet spans over {MOST_CELLS:,} cells, which is the limit. Remove stray cells.")
 
 
 def _cell(value: object) -> str:

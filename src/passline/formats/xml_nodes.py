@@ -7,6 +7,7 @@ import html
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from os import SEEK_END
 from typing import Any
 from xml.etree import ElementTree
 from xml.parsers import expat
@@ -97,10 +98,16 @@ def named_values(names: Arrow, values: Arrow, owners: Ints, size: int, source: s
     return {name: spread(values.take(own), owners[own], size) for name, own in named if name}
 
 
-def read_nodes(files: Files, names: Sequence[str], root: str) -> Nodes:
-    parts = [_plain(files, name) for name in names]
-    if sum(map(len, parts)) + 7 * len(parts) + 7 > MOST_BYTES:
+def _check_size(size: int, files: Files) -> None:
+    if size > MOST_BYTES:
         raise Refusal(f"{files.source}: this is over 2 GiB of XML, which is the limit. Export it as COCO JSON.")
+
+
+def read_nodes(files: Files, names: Sequence[str], root: str) -> Nodes:
+    with files.open(names[0]) as first:
+        _check_size(first.seek(0, SEEK_END), files)
+    parts = [_plain(files, name) for name in names]
+    _check_size(sum(map(len, parts)) + 7 * len(parts) + 7, files)
     parts[0] = b"<all><f>" + parts[0]
     parts[-1] += b"</f></all>"
     content = b"</f><f>".join(parts)

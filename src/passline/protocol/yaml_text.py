@@ -38,16 +38,19 @@ class Document:
 def parse(text: str, source: str) -> Document:
     loader = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
     try:
-        _check_nesting(text, loader, source)
+        written = _count_values(text, loader, source)
         root = yaml.compose(text, loader)
     except yaml.YAMLError as error:
         mark = getattr(error, "problem_mark", None)
         problem = getattr(error, "problem", None) or str(error).splitlines()[0]
         line = mark.line + 1 if mark else 1
+        # libyaml looks far ahead within a line, and may meet a limit of its own first.
+        if "nesting depth" in problem:
+            raise _too_deep(source, line - 1) from None
         raise Refusal(f"{source}, line {line}: this is not valid YAML ({problem}). {_remedy(text, line)}") from None
     if not isinstance(root, yaml.MappingNode):
         raise Refusal(f"{source}, line 1: expected YAML with one `key: value` on each line.")
-    reader = _Reader(source, len(text) + MOST_REPEATED_VALUES)
+    reader = _Reader(source, written + MOST_REPEATED_VALUES)
     reader.document.data = reader.read(root, ())
     return reader.document
 
@@ -67,12 +70,15 @@ def _remedy(text: str, line: int) -> str:
     return "Indent with spaces, close every bracket, and put quotes around text that has a colon, a comma or a #."
 
 
-def _check_nesting(text: str, loader: Any, source: str) -> None:
-    depth = 0
+def _count_values(text: str, loader: Any, source: str) -> int:
+    """Those that are written out. Deep nesting is refused here, before anything recurses."""
+    depth = values = 0
     for event in yaml.parse(text, loader):
+        values += isinstance(event, yaml.NodeEvent)
         depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
         if depth > DEEPEST_NESTING:
             raise _too_deep(source, event.start_mark.line if event.start_mark else 0)
+    return values
 
 
 def _too_deep(source: str, line: int) -> Refusal:
