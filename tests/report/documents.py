@@ -107,7 +107,7 @@ def parsed(protocol=PROTOCOL):
 
 
 def package(results, protocol=PROTOCOL, further=None, pages=True):
-    return report_package(protocol.encode(), results, RUN, INPUTS, further or {}, pages)
+    return report_package(protocol.encode(), results, RUN, INPUTS, further or {}, pages=pages)
 
 
 def markup(results, protocol=PROTOCOL, paged=False):
