@@ -1,6 +1,5 @@
 """Each way in which a build could pass without deserving it."""
 
-import random
 from hashlib import sha256
 
 import pytest
@@ -18,7 +17,6 @@ from support import (
     detection,
     label,
     protocol,
-    random_scene,
     refused,
     run,
     save,
@@ -263,27 +261,6 @@ def test_scores_beyond_one_need_declaring_only_in_a_run():
     assert api.metrics(ONE, [detection(1, score=90)], toolkit="pycocotools 2.0.11").stats["AP"] == pytest.approx(1)
 
 
-@pytest.mark.parametrize("seed", range(8))
-def test_row_order_and_numbering_change_no_count(seed):
-    chance = random.Random(seed)
-    labels, detections = random_scene(chance)
-    strata = {"size": {"short": {"box.height": {"below": 20}}, "tall": {"box.height": {"from": 20}}}, **LIGHT}
-    clauses = [clause(metric, for_each=list(strata)) for metric in ("recall", "precision")]
-    rules = protocol(*clauses, strata=strata, classes=TWO_CLASSES, unit="frame.clip")
-    before = run(rules, labels, detections).clauses
-    new_id = dict(zip(range(1, 31), chance.sample(range(1000), 30), strict=True))
-    labels["images"] = chance.sample([own | {"id": new_id[own["id"]]} for own in labels["images"]], 30)
-    labels["annotations"] = [
-        own | {"image_id": new_id[own["image_id"]], "id": -own["id"]} for own in labels["annotations"]
-    ]
-    detections = chance.sample([own | {"image_id": new_id[own["image_id"]]} for own in detections], len(detections))
-    assert run(rules, labels, detections).clauses == before
-    labels["categories"] = [own | {"id": 9 - own["id"]} for own in labels["categories"]][::-1]
-    for own in (*labels["annotations"], *detections):
-        own["category_id"] = 9 - own["category_id"]
-    assert run(rules, labels, detections).clauses == before
-
-
 def test_tied_scores_in_either_order():
     labels = coco(1, [label(1), label(1, [6, 0, 10, 10])])
     tied = [detection(1, [3, 0, 10, 10]), detection(1, [7, 0, 10, 10])]
@@ -373,18 +350,6 @@ def test_one_bad_cell_fails_what_the_pool_would_pass():
 def test_a_draft_never_passes():
     assert run(protocol(draft=True), ONE, [detection(1)]).verdict == "INCONCLUSIVE"
     assert run(protocol(draft=True), ONE, []).verdict == "FAIL"
-
-
-@pytest.mark.parametrize("seed", range(5))
-def test_losing_a_hit_never_makes_a_recall_clause_pass(seed):
-    chance = random.Random(seed)
-    frames = [{"clip": chance.randrange(25)} for _ in range(80)]
-    labels = coco(frames, [label(frame) for frame in range(1, 81)])
-    detections = chance.sample([detection(frame) for frame in range(1, 81)], 80)
-    rules = protocol(clause(at_least="70%"), rule="confidence-bound", unit="frame.clip")
-    passes = [run(rules, labels, detections[lost:]).verdict == "PASS" for lost in range(0, 30, 2)]
-    assert passes[0] and not passes[-1]
-    assert passes == sorted(passes, reverse=True)
 
 
 def test_detections_on_the_edges_of_the_configuration_are_admitted():

@@ -1,0 +1,66 @@
+"""What holds for any data, tried on seeded scenes."""
+
+import random
+
+import numpy as np
+import pytest
+from support import clause, coco, detection, label, protocol, random_scene, run
+
+from passline.metrics.bounds import proportion_bounds
+
+TWO_CLASSES = {"person": {"iou": 0.5}, "car": {"iou": 0.5}}
+LIGHT = {"light": {"day": {"frame.light": "day"}, "night": {"frame.light": "night"}}}
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_row_order_and_numbering_change_no_count(seed):
+    chance = random.Random(seed)
+    labels, detections = random_scene(chance)
+    strata = {"size": {"short": {"box.height": {"below": 20}}, "tall": {"box.height": {"from": 20}}}, **LIGHT}
+    clauses = [clause(metric, for_each=list(strata)) for metric in ("recall", "precision")]
+    rules = protocol(*clauses, strata=strata, classes=TWO_CLASSES, unit="frame.clip")
+    before = run(rules, labels, detections).clauses
+    new_id = dict(zip(range(1, 31), chance.sample(range(1000), 30), strict=True))
+    labels["images"] = chance.sample([own | {"id": new_id[own["id"]]} for own in labels["images"]], 30)
+    labels["annotations"] = [
+        own | {"image_id": new_id[own["image_id"]], "id": -own["id"]} for own in labels["annotations"]
+    ]
+    detections = chance.sample([own | {"image_id": new_id[own["image_id"]]} for own in detections], len(detections))
+    assert run(rules, labels, detections).clauses == before
+    labels["categories"] = [own | {"id": 9 - own["id"]} for own in labels["categories"]][::-1]
+    for own in (*labels["annotations"], *detections):
+        own["category_id"] = 9 - own["category_id"]
+    assert run(rules, labels, detections).clauses == before
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_losing_a_hit_never_makes_a_recall_clause_pass(seed):
+    chance = random.Random(seed)
+    frames = [{"clip": chance.randrange(25)} for _ in range(80)]
+    labels = coco(frames, [label(frame) for frame in range(1, 81)])
+    detections = chance.sample([detection(frame) for frame in range(1, 81)], 80)
+    rules = protocol(clause(at_least="70%"), rule="confidence-bound", unit="frame.clip")
+    passes = [run(rules, labels, detections[lost:]).verdict == "PASS" for lost in range(0, 30, 2)]
+    assert passes[0] and not passes[-1]
+    assert passes == sorted(passes, reverse=True)
+
+
+def test_a_miss_more_does_not_raise_a_high_bound_on_like_clips():
+    chance = np.random.default_rng(0)
+    for _ in range(1000):
+        sizes = chance.integers(10, 30, chance.integers(30, 300))
+        hits = chance.binomial(sizes, chance.beta(chance.choice([2, 20]), 0.1, sizes.size))
+        fewer = hits - (np.arange(sizes.size) == chance.choice(np.flatnonzero(hits)))
+        assert proportion_bounds(fewer, sizes, 0.05).lower <= proportion_bounds(hits, sizes, 0.05).lower
+
+
+@pytest.mark.xfail(strict=True, raises=AssertionError, reason="a miss can lessen the bound's scatter or its skew")
+@pytest.mark.parametrize(
+    ("sizes", "confidence", "limit"), [([10, 2], "95%", "10.6%"), ([20] * 100, "99.9%", "93.35%")], ids=["few", "sure"]
+)
+def test_a_miss_cannot_pass_what_a_faultless_detector_does_not(sizes, confidence, limit):
+    frames = [{"clip": clip} for clip, size in enumerate(sizes) for _ in range(size)]
+    labels = coco(frames, [label(at + 1) for at in range(len(frames))])
+    decision = {"rule": "confidence-bound", "independent_unit": "frame.clip", "confidence": confidence}
+    rules, found = protocol(clause(at_least=limit), decision=decision), [detection(at + 1) for at in range(len(frames))]
+    assert (run(rules, labels, found).verdict, run(rules, labels, found[1:]).verdict) != ("INCONCLUSIVE", "PASS")
