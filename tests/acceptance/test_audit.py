@@ -83,6 +83,10 @@ def test_honest_results_stand(honest):
         ("clauses.1.cells.0.value", 1.0, "value does not follow"),
         ("clauses.1.cells.0.ratio", None, "value does not follow"),
         ("clauses.1.cells.0.ratio", [1, 0], "impossible"),
+        ("clauses.1.cells.0.ratio", [-1, 5], "impossible"),
+        ("clauses.1.cells.0.counts.fp", None, "value does not follow"),
+        ("clauses.1.cells.0.counts.units", None, "value does not follow"),
+        ("clauses.0.cells.0.counts.tp", plus_one, "those of the classes"),
         ("clauses.1.cells.0.counts.fn", -1, "impossible"),
         ("clauses.1.cells.0.counts.fp", 0, "value does not follow"),
         ("clauses.1.cells.0.counts.fn", 999, "those of the classes"),
@@ -217,6 +221,14 @@ def test_with_one_trial_a_unit_only_the_exact_bounds_will_do():
     exact, counts = proportion_bounds(np.arange(40) < 37, np.ones(40, int), 0.05), {"tp": 37, "fn": 3, "units": 40}
     assert not faults_of(terms_of(clause()), counts, (37, 40), exact.lower, exact.upper)
     assert faults_of(terms_of(clause()), counts, (37, 40), exact.lower + 1e-5, exact.upper)
+    assert faults_of(terms_of(clause(), "90%"), counts, (37, 40), 0.92, exact.upper)
+
+
+@pytest.mark.parametrize("own", [clause("ap"), clause(drop=True, at_most="50%")])
+def test_resampled_bounds_need_not_enclose_the_value(own):
+    cell = Cell(where={}, verdict="PASS", value=0.5, lower=0.3, upper=0.4, compared=(1, 0.5), counts={"units": 9})
+    terms = terms_of(own)
+    assert not list(cell_faults(terms, terms.clauses["C1"], cell))
 
 
 def test_a_share_above_one_has_no_bounds():
@@ -272,6 +284,7 @@ def test_honest_results_of_every_shape_stand(tmp_path):
     assert stands(rules, results)
     for path in ("clauses.0.cells.0.counts.fp", "clauses.7.cells.0.counts.tp", "clauses.4.cells.0.compared.0"):
         assert not stands(rules, edited(results.to_json(), path, plus_one))
+    assert not stands(rules, edited(results.to_json(), "clauses.6.cells.0.counts.tp", plus_one))
 
 
 def test_honest_results_of_a_table_stand(tmp_path):
@@ -293,8 +306,10 @@ def test_honest_results_with_parts_left_open_stand(tmp_path):
         clause(independent_unit="frame"),
         clause("false_positives_per_frame", at_most=9),
         clause("precision", at="gate"),
+        clause(for_each="kind"),
         unit="frame.clip",
         other_classes="out-of-scope",
+        strata={"kind": {"any": {"object.hard": [True, False]}}},
         operating_points={"deployed": {"score": 0.5}, "gate": {"recall": "100%"}},
         baseline="sha256:" + "0" * 64,
     )
@@ -302,3 +317,10 @@ def test_honest_results_with_parts_left_open_stand(tmp_path):
     results = run(rules, labels, detections, baseline=tmp_path / "earlier")
     assert results.operating_points[1].score is None and results.reconciliation.labels.out_of_scope
     assert stands(rules, results)
+
+
+def test_a_table_may_have_more_rows_than_the_set_has_frames(tmp_path):
+    (tmp_path / "t.csv").write_text("ok\n1\n1\n")
+    own = {"verifies": "R1", "metric": "rate", "table": "t", "at_least": "50%"}
+    rules = protocol(clause(), own, measurements={"t": {"count": "ok"}})
+    assert stands(rules, run(rules, coco(1, [label(1)]), [detection(1)], measurements={"t": tmp_path / "t.csv"}))

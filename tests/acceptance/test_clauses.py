@@ -4,7 +4,10 @@ import numpy as np
 import pytest
 from support import B, cells, clause, coco, detection, label, protocol, run
 
+from passline.acceptance.clauses import change_of
+from passline.acceptance.consistency import read_protocol
 from passline.metrics.bounds import proportion_bounds
+from passline.metrics.paired import UnitCounts
 
 CLASSES = {"person": {"iou": 0.5}, "car": {"iou": 0.5}}
 LIGHT = {"light": {"day": {"frame.light": "day"}, "night": {"frame.light": "night"}}}
@@ -76,3 +79,9 @@ def test_a_failed_clause_fails_every_requirement_above_it():
     chain = {f"R{at}": {"text": "People are detected.", "derived_from": f"R{at + 1}"} for at in (1, 2)}
     results = run(protocol(requirements=chain | {"R3": {"text": "It is safe."}}), coco(1, [label(1)]), [])
     assert [own.verdict for own in results.requirements] == ["FAIL"] * 3
+
+
+def test_a_paired_bound_needs_the_counts_of_both_builds():
+    terms, counts = read_protocol(protocol(), "p"), UnitCounts(np.arange(2), np.ones(2, int), np.ones(2))
+    for pair in ((None, counts), (counts, None)):
+        assert "No paired bound" in change_of(terms, terms.clauses["C1"], *pair).reason

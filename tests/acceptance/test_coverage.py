@@ -11,7 +11,7 @@ STRATA = {
 }
 LABELS = coco([{"light": "day"}] * 5, [label(1, track=1), label(1, B, track=2), label(2, track=3)])
 """Five frames, of which two hold the three objects."""
-TABLES = {"bins": "bin,day,ok,tried\n1,1,1,1\n2,1,2,2\n3,2,1,1\n3,2,1,1\n4,3,0,0\n", "other": "ok\n1\n"}
+TABLES = {"bins": "bin,day,ok,tried\n1,1,1,1\n2,1,2,2\n3,2,1,1\n3,2,1,1\n4,3,0,0\n", "other": "ok,site\n1,a\n"}
 
 
 def rate(table, unit):
@@ -62,7 +62,7 @@ def with_tables(rule, *clauses):
 def test_a_table_has_the_fewest_units_of_its_own_clauses_and_no_untried_rows(tmp_path, rule, units):
     for name, text in TABLES.items():
         (tmp_path / f"{name}.csv").write_text(text)
-    rules = with_tables(rule | {"units": 4}, rate("bins", "row"), rate("bins", "row.day"), rate("other", "row.ok"))
+    rules = with_tables(rule | {"units": 4}, rate("bins", "row"), rate("bins", "row.day"), rate("other", "row.site"))
     results = run(rules, LABELS, [detection(1)], measurements={name: tmp_path / f"{name}.csv" for name in TABLES})
     assert sizes(results) == (4, 5, units)
     assert f"for bins: it has {units} units of the 4 required" in results.blockers[0].text
@@ -71,3 +71,4 @@ def test_a_table_has_the_fewest_units_of_its_own_clauses_and_no_untried_rows(tmp
 def test_check_leaves_out_the_rules_whose_data_it_lacks():
     rules = with_tables({"units": 4}, rate("bins", "row"), rate("other", "row"))
     assert not api.check(rules, test_set=LABELS).coverage
+    assert not api.check(protocol(test_set={"coverage": [{"frames": 9}]})).coverage

@@ -77,6 +77,13 @@ def test_coverage_of_a_table_counts_its_clause_s_units(judge):
     assert (results.clauses[0].verdict, results.verdict) == ("PASS", "INCONCLUSIVE")
 
 
+def test_rows_of_two_tables_are_not_paired(judge, tmp_path):
+    for name, text in (("a", "ok\n1\n0\n"), ("b", "ok\n1\n1\n")):
+        judge(text, {"count": "ok"}, {"at_least": "90%"}, output=tmp_path / name)
+    (cell,) = api.compare(tmp_path / "a", tmp_path / "b").cells
+    assert (cell.change, cell.lower, cell.upper) == (0.5, None, None)
+
+
 def test_the_table_s_digest_is_in_the_package(judge, tmp_path):
     text = "item,ok\nbox,1\n"
     judge(text, {"count": "ok"}, {"at_least": "90%"}, output=tmp_path / "out")

@@ -18,6 +18,15 @@ def first_page(writer):
     return writer.find_page_for_modification(0)[0]
 
 
+def on_the_first_page(**entries):
+    def change(writer):
+        page = first_page(writer).get_object()
+        page.update(dictionary(**entries))
+        writer.update_container(page)
+
+    return change
+
+
 def form_field(writer, index):
     field = writer.root["/AcroForm"]["/Fields"][index]
     writer.update_container(field)

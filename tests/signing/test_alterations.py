@@ -256,7 +256,7 @@ def test_embedded_files_that_contradict_each_other(acceptance, failed, name, old
     )
 
 
-@pytest.mark.parametrize("name", ["../outside.txt", "/outside.txt"])
+@pytest.mark.parametrize("name", ["../outside.txt", "/outside.txt", "..\\outside.txt"])
 def test_a_manifest_that_reaches_outside_the_folder(acceptance, passed, name):
     content = forged(acceptance, passed, rebuilt(passed, {}, files=facts_of({name: b""})))
     assert_altered(acceptance.verify(content), "outside the package")

@@ -15,15 +15,23 @@ from pyhanko.pdf_utils.writer import PdfFileWriter
 from pyhanko.sign.fields import MDPPerm
 from pyhanko.sign.signers import PdfSignatureMetadata, SignatureObject
 from signing.ceremony import Acceptance, change_title, signed_unchecked, updated
-from signing.forging import dictionary, first_page, form_field, rebuilt, replace_attachments, signed_with_change
+from signing.forging import (
+    dictionary,
+    first_page,
+    form_field,
+    on_the_first_page,
+    rebuilt,
+    replace_attachments,
+    signed_with_change,
+)
 
 from passline.api.agreeing import agree
 from passline.api.running import run
 from passline.base.errors import Refusal
 from passline.report.manifest import Manifest, facts_of
-from passline.signing import structure, writing
+from passline.signing import agreements, structure, writing
 from passline.signing.certificates import Certificate
-from passline.signing.damage import Altered
+from passline.signing.damage import Altered, damage_as_altered
 from passline.signing.documents import open_document
 from passline.signing.proposal import refuse_unless_entitled, statement_for
 from passline.signing.signers import Trust, missing_signatures
@@ -146,15 +154,6 @@ def give_an_attachment_two_streams(writer):
     writer.update_container(streams)
 
 
-def on_the_first_page(**entries):
-    def change(writer):
-        page = first_page(writer).get_object()
-        page.update(dictionary(**entries))
-        writer.update_container(page)
-
-    return change
-
-
 def in_the_first_field(**entries):
     return lambda writer: form_field(writer, 0).update(dictionary(**entries))
 
@@ -188,6 +187,7 @@ def give_a_bookmark_an_action(writer):
         (on_the_first_page(AF=ArrayObject()), "not built as passline builds"),
         (on_the_first_page(Kids=ArrayObject()), "not built as passline builds"),
         (on_the_first_page(Type=NameObject("/Pages")), "not built as passline builds"),
+        (on_the_first_page(AA=dictionary()), "an action"),
         (in_the_first_field(F=NumberObject(2)), "hidden"),
         (in_the_first_field(FT=NameObject("/Tx")), "not one signature field"),
         (in_the_first_field(T=TextStringObject("other")), "not one signature field"),
@@ -289,6 +289,34 @@ def test_the_notes_on_certificates(passed):
 def test_a_certificate_is_valid_at_both_its_ends(keys):
     own = Certificate.of(keys.oem.signer.signing_cert)
     assert not own.problem_at(own.valid_from) and not own.problem_at(own.valid_until)
+
+
+def test_a_trial_and_a_report_for_signing_cannot_pass_for_each_other(acceptance, passed):
+    def marked(report, old, new):
+        results = open_document(report.unsigned).embedded["results.json"].replace(old, new)
+        return holding(report.unsigned, rebuilt(report, {"results.json": results}))
+
+    trial = SimpleNamespace(
+        unsigned=(acceptance.package("1.1", acceptance.protocol, "trial") / "report.pdf").read_bytes()
+    )
+    assert_altered(marked(passed, b'"trial": false', b'"trial": true'), "made to look like a report")
+    assert_altered(marked(trial, b'"trial": true', b'"trial": false'), "not the one that was agreed")
+    boxes = {role: replace(box, page=0) for role, box in passed.boxes.items()}
+    assert_altered(updated(trial.unsigned, lambda writer: writing.add_fields(writer, boxes)), "made to look like")
+
+
+def test_a_parser_s_complaint_is_passed_on():
+    for error, shown in ((ValueError("bad\n xref"), "bad xref"), (KeyError(), "KeyError"), (OSError("cut"), "cut")):
+        with pytest.raises(Altered, match=rf"\({shown}\)"), damage_as_altered():
+            raise error
+
+
+def test_an_agreement_may_be_as_large_as_the_limit(acceptance, monkeypatch):
+    content = acceptance.unsigned_agreement
+    monkeypatch.setattr(agreements, "LARGEST_PDF_BYTES", len(content))
+    assert agreements.open_agreement(content, "a.pdf", in_force=False).id == acceptance.id
+    with pytest.raises(Refusal, match="the limit for an agreement"):
+        agreements.open_agreement(content + b"\n", "a.pdf", in_force=False)
 
 
 def test_a_trial_lacks_its_signatures_even_with_no_parties(acceptance, tmp_path):

@@ -14,7 +14,7 @@ import pytest
 from asn1crypto import tsp
 from cryptography import x509
 from cryptography.hazmat.primitives import serialization
-from cryptography.hazmat.primitives.asymmetric import ec, rsa
+from cryptography.hazmat.primitives.asymmetric import ec, ed25519, rsa
 from cryptography.hazmat.primitives.serialization import pkcs12
 from lifecycle.capped import on_linux, refused_when_files_end_at
 from pyhanko.sign.timestamps import DummyTimeStamper
@@ -39,7 +39,10 @@ from passline.cli import signoff
 from passline.report.errors import CannotRender
 from passline.signing import pages
 from passline.signing.certificates import Certificate
+from passline.signing.damage import Altered
+from passline.signing.documents import open_document
 from passline.signing.keys import Token, token_signer
+from passline.signing.signers import wrong_signers
 
 
 @pytest.fixture
@@ -88,9 +91,23 @@ def test_weak_keys_and_encryption_certificates_are_unfit():
     encryption_only = x509.KeyUsage(False, False, True, *[False] * 6)
     for key in (
         make_key("Curve", ec.generate_private_key(ec.SECP256K1())),
+        make_key("Short", rsa.generate_private_key(65537, 1024)),
+        make_key("Edwards", ed25519.Ed25519PrivateKey.generate(), issuer=make_key("Issuer")),
         make_key("Use", extensions=[encryption_only]),
     ):
         assert Certificate.of(key.signer.signing_cert).problem_at(datetime.now(UTC))
+
+
+def test_a_strong_rsa_key_and_a_signing_certificate_are_fit(keys):
+    for key in (keys.company, make_key("Use", extensions=[x509.KeyUsage(False, True, *[False] * 7)])):
+        assert not Certificate.of(key.signer.signing_cert).problem_at(datetime.now(UTC))
+
+
+def test_a_certificate_without_a_common_name_goes_by_its_subject(keys):
+    certificate = keys.oem.signer.signing_cert
+    assert Certificate.of(certificate).name == "Example OEM"
+    certificate["tbs_certificate"]["subject"] = certificate.subject.build({"organization_name": "Example Ltd"})
+    assert Certificate.of(certificate).name == "Organization: Example Ltd"
 
 
 def test_signed_documents_pass_pdfsig_and_verapdf(acceptance, passed, keys, tmp_path):
@@ -264,6 +281,19 @@ def test_a_time_stamp_of_something_else(acceptance, passed, keys, authority):
         signed_unchecked(passed.half_signed, passed.boxes, {"oem": keys.oem}, time_stamper=stamping)
     )
     assert (outcome.exit_code, "time stamp does not belong" in outcome.problems[0].text) == (7, True)
+
+
+def test_a_time_stamp_that_another_key_made(passed, keys, authority):
+    stamping = authority[0]()
+    stamping.tsa_key = keys.company.signer.signing_key
+    with pytest.raises(Altered, match="time stamp does not belong"):
+        open_document(signed_unchecked(passed.half_signed, passed.boxes, {"oem": keys.oem}, time_stamper=stamping))
+
+
+def test_an_untrusted_time_stamp_does_not_overrule_the_claimed_time(passed, keys, authority):
+    stamping = authority[0](datetime.now(UTC) - timedelta(days=20))
+    content = signed_unchecked(passed.half_signed, passed.boxes, {"oem": keys.expired}, time_stamper=stamping)
+    assert "valid only from" in next(wrong_signers(open_document(content)))
 
 
 def test_a_time_stamp_server_that_does_not_answer(pdf, keys):

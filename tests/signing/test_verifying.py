@@ -1,9 +1,13 @@
 import asyncio
 import json
+import shutil
 
 import pytest
-from signing.ceremony import signed_unchecked
+from signing.ceremony import boxes_of, signed_unchecked
+from support import protocol, save
 
+from passline.api import running
+from passline.api.agreeing import agree
 from passline.api.verifying import verify
 from passline.base.errors import Refusal
 from passline.cli.signoff_text import verification_lines
@@ -26,8 +30,44 @@ def test_a_package_verifies_and_recomputes(acceptance, passed):
 def test_other_detections_do_not_recompute(acceptance, passed):
     outcome = acceptance.verify(passed.signed, **acceptance.data("1.0"))
     assert (outcome.exit_code, outcome.recomputed) == (7, "different")
+    assert (
+        "made from other detections" in outcome.problems[0].text and "other figures (FAIL)" in outcome.problems[0].text
+    )
     with pytest.raises(Refusal, match="Give --detections"):
         acceptance.verify(passed.signed, test_set=acceptance.test_set)
+
+
+def test_an_altered_package_is_not_recomputed(acceptance, passed, tmp_path):
+    (shutil.copytree(passed.folder, tmp_path / "package") / "clauses.csv").unlink()
+    outcome = verify(tmp_path / "package", agreement_id=acceptance.id, **acceptance.data("1.1"))
+    assert outcome.exit_code == 7 and outcome.recomputed != "same"
+
+
+def test_the_same_detections_that_give_other_results(acceptance, passed, monkeypatch):
+    def another_verdict(protocol, stored, given):
+        return stored.model_copy(update={"verdict": "FAIL"})
+
+    monkeypatch.setattr(running, "recompute", another_verdict)
+    (problem,) = acceptance.verify(passed.signed, **acceptance.data("1.1")).problems
+    assert problem.text.endswith("do not give the report's results. They give the verdict FAIL.")
+
+
+def test_a_report_on_tables_alone_needs_no_build_record_and_recomputes(keys, tmp_path):
+    rules = protocol(
+        {"verifies": "R1", "metric": "rate", "table": "words", "at_most": "50%"},
+        measurements={"words": {"count": "wrong", "out_of": "spoken"}},
+        parties={"supplier": {"name": "Example", "certificates": [keys.supplier.fingerprint]}},
+        **dict.fromkeys(("method", "configuration", "classes", "operating_points")),
+    )
+    agreement, words = tmp_path / "agreement.pdf", {"words": tmp_path / "words.csv"}
+    agree(*save(tmp_path, rules=rules), output=agreement)
+    unsigned = agreement.read_bytes()
+    agreement.write_bytes(signed_unchecked(unsigned, boxes_of(unsigned), {"supplier": keys.supplier}))
+    words["words"].write_text("wrong,spoken\n1,10\n")
+    running.run(agreement, measurements=words, output=tmp_path / "package")
+    words["words"].write_text("wrong,spoken\n9,10\n")
+    outcome = verify(tmp_path / "package", measurements=words)
+    assert (outcome.pages, outcome.recomputed) == ("match", "different")
 
 
 @pytest.mark.parametrize("agreement_id", [None, OTHER])
@@ -70,6 +110,11 @@ def test_wrong_input_is_refused(acceptance, passed, tmp_path):
         (tmp_path / "absent.pdf", {}, "cannot be read"),
         (tmp_path, {}, "has no report.pdf"),
         (acceptance.agreement, {}, "add --agreement"),
+        (passed.folder, {"agreement": True}, "takes one PDF"),
+        (acceptance.agreement, {"agreement": True, "test_set": acceptance.test_set}, "takes one PDF"),
+        (acceptance.agreement, {"agreement": True, "measurements": {"t": "t.csv"}}, "takes one PDF"),
+        (acceptance.agreement, {"agreement": True, "conditions": {"fog": {"1": "a.json"}}}, "takes one PDF"),
+        (passed.folder / "report.pdf", {"agreement": True, "measurements": {}, "conditions": {}}, "this is a report"),
         (passed.folder / "report.pdf", {"agreement": True}, "this is a report"),
     ]:
         with pytest.raises(Refusal, match=message):

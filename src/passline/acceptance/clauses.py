@@ -115,7 +115,7 @@ def class_problem(question: Question) -> str | None:
 def judged(protocol: Protocol, clause: Clause, where: Where, estimate: Estimate) -> Cell:
     bounds, exact = estimate.bounds, estimate.value
     if exact is not None and estimate.ratio is None:
-        exact = as_written(round(float(exact), DECIMALS) + 0.0)
+        exact = as_written(round(float(exact), DECIMALS))
     verdict = judge_cell(
         clause, protocol.decision, None if exact is None else Fraction(exact), bounds.lower, bounds.upper
     )

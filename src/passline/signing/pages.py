@@ -71,7 +71,7 @@ def _check_sentences(document: Document) -> None:
 
 
 def _check_same(document: Document, expected: Pages) -> None:
-    if document.boxes and not all(map(_same_place, document.boxes, expected.signature_boxes.values())):
+    if not all(map(_same_place, document.boxes, expected.signature_boxes.values())):
         raise Altered("A signature field is not in its box.")
     if document.titles != structure.titles(structure.open_pdf(expected.pdf)):
         raise Altered("The title differs.")
