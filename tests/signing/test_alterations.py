@@ -340,3 +340,9 @@ def test_a_changed_folder(acceptance, passed, tmp_path, change, because):
     folder = shutil.copytree(passed.folder, tmp_path / "package")
     change(folder)
     assert_altered(verify(folder, agreement_id=acceptance.id), because)
+
+
+def test_a_folder_that_was_opened_in_finder_is_not_altered(acceptance, passed, tmp_path):
+    folder = shutil.copytree(passed.folder, tmp_path / "package")
+    (folder / ".DS_Store").write_bytes(b"Bud1")
+    assert verify(folder, agreement_id=acceptance.id).exit_code == 0

@@ -7,7 +7,7 @@ from typing import TypeAlias
 
 from passline.api.stored import unchanged
 from passline.base.errors import Refusal, some_of
-from passline.base.files import read_just_past
+from passline.base.files import FILE_MANAGER_LITTER, read_just_past
 from passline.report.manifest import facts_of
 from passline.signing.documents import Document
 from passline.signing.signers import Trust, read_digest, read_fingerprints, read_pins
@@ -64,10 +64,11 @@ def folder_faults(folder: Path, report: Document, leftovers: Sequence[Path] = ()
         changed = plain.keys() - unchanged(plain, expected)
     except OSError as error:
         raise Refusal(f"{error.filename}: cannot be read ({error.strerror}).") from None
+    extra = found.keys() - expected.keys() - {REPORT, *FILE_MANAGER_LITTER}
     faults = {
         "Changed in the folder: {}.": changed,
         "Missing from the folder: {}.": expected.keys() - found.keys(),
-        "In the folder, but not part of the package: {}. Move that out.": found.keys() - expected.keys() - {REPORT},
+        "In the folder, but not part of the package: {}. Move that out.": extra,
         "In the folder, a link or device and not a file: {}.": links,
     }
     return [sentence.format(some_of(sorted(names))) for sentence, names in faults.items() if names]

@@ -9,6 +9,9 @@ from typing import BinaryIO
 
 from passline.base.errors import Refusal
 
+FILE_MANAGER_LITTER = frozenset({".DS_Store", "Thumbs.db", "desktop.ini"})
+"""What Finder and Explorer leave, hidden, in a folder that someone looked at."""
+
 
 def decode_text(content: bytes, source: str) -> str:
     """UTF-8, with or without a byte-order mark."""

@@ -74,7 +74,8 @@ def _passline(
 def main(arguments: list[str] | None = None) -> None:
     """Always ends in SystemExit."""
     if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")
+        # Redirected output would be in the local code page on Windows, and JSON has to be UTF-8.
+        sys.stdout.reconfigure(encoding=None if sys.stdout.isatty() else "utf-8", errors="backslashreplace")
     try:
         with progress.listening(ProgressBars()), refusing_os_errors():
             app(arguments, prog_name="passline")
