@@ -133,6 +133,13 @@ def test_the_order_of_detections_changes_no_count(toolkit, rule):
 
 
 @each_toolkit
+def test_equal_scores_at_equal_overlaps_in_either_order(toolkit):
+    """One detection could serve either label, and the other only the first."""
+    terms, labels, tied = rules(toolkit=toolkit), [cuboid(1, 20), cuboid(1, 22)], [found(1, 21), found(1, 19)]
+    assert run(terms, labels, tied).clauses == run(terms, labels, tied[::-1]).clauses
+
+
+@each_toolkit
 def test_nothing_found_is_a_fail_not_an_error(toolkit):
     clauses = car(), car("ap"), car("within_tolerance"), car("error_quantile", quantile="90%", at_most="1 m")
     terms = rules(

@@ -3,6 +3,7 @@
 import io
 import json
 import re
+import zlib
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from types import SimpleNamespace
@@ -217,6 +218,14 @@ def test_a_file_right_at_the_limits_opens(passed, monkeypatch):
     monkeypatch.setattr(structure, "LARGEST_ATTACHMENT_BYTES", largest)
     monkeypatch.setattr(structure, "MOST_PAGES", structure.open_pdf(passed.unsigned).root["/Pages"]["/Count"])
     assert open_document(passed.unsigned).results
+
+
+def test_a_pdf_may_unpack_to_the_limit(monkeypatch):
+    writer, saved = PdfFileWriter(stream_xrefs=False), io.BytesIO()
+    writer.add_object(generic.StreamObject(stream_data=zlib.compress(bytes(500))))
+    writer.write(saved)
+    monkeypatch.setattr(structure, "LARGEST_UNPACKED_BYTES", 500)
+    assert structure.open_pdf(saved.getvalue()).root
 
 
 def test_an_encrypted_pdf():
