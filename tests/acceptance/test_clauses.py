@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from shards.splitting import SPLITS, in_shards, write_parts
 from support import B, cells, clause, coco, detection, label, protocol, run
 
 from passline.acceptance.clauses import change_of
@@ -38,6 +39,13 @@ def test_a_mean_is_undefined_where_one_class_has_no_objects():
     rules = protocol(clause(**MEAN, for_each="light"), classes=CLASSES, strata=LIGHT)
     day, night = cells(run(rules, LABELS, finding(30, 20)))
     assert (day.verdict, night.verdict, night.reason) == ("PASS", "INCONCLUSIVE", "For car: The cell has no objects.")
+
+
+def test_a_mean_takes_one_pass_over_the_shards(monkeypatch, tmp_path):
+    folder = write_parts(tmp_path / "parts", finding(30, 20), SPLITS["runs of frames"])
+    with in_shards(monkeypatch) as passes:
+        run(protocol(clause("precision", **MEAN), classes=CLASSES), LABELS, folder)
+    assert len(passes) == 1
 
 
 def test_false_positives_are_counted_for_a_class_without_labels():

@@ -47,6 +47,7 @@ def agreement(protocol, checked):
         "NMS IoU 0.45.",
         "IoU 0.50 to 0.95 in steps of 0.05",
         "Its own integration is 101-point; the protocol asks for all-point.",
+        "Description Boxes made by a script.",
         "Sampling Every frame has one person.",
         "Too far away to matter. 0 1 0",
         "In the test set 300 1 0 1 302",
