@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from support import clause, coco, detection, label, protocol, random_scene, run
 
+from passline.metrics.better_builds import firm_proportion_bounds
 from passline.metrics.bounds import proportion_bounds
 
 TWO_CLASSES = {"person": {"iou": 0.5}, "car": {"iou": 0.5}}
@@ -45,16 +46,34 @@ def test_losing_a_hit_never_makes_a_recall_clause_pass(seed):
     assert passes == sorted(passes, reverse=True)
 
 
-def test_a_miss_more_does_not_raise_a_high_bound_on_like_clips():
-    chance = np.random.default_rng(0)
-    for _ in range(1000):
-        sizes = chance.integers(10, 30, chance.integers(30, 300))
-        hits = chance.binomial(sizes, chance.beta(chance.choice([2, 20]), 0.1, sizes.size))
-        fewer = hits - (np.arange(sizes.size) == chance.choice(np.flatnonzero(hits)))
-        assert proportion_bounds(fewer, sizes, 0.05).lower <= proportion_bounds(hits, sizes, 0.05).lower
+def uneven_clips(chance):
+    sizes = np.ceil(chance.lognormal(chance.uniform(0, 4), chance.choice([0, 0.5, 1.5]), 2 ** chance.integers(1, 8)))
+    mean, likeness = chance.choice([0.3, 0.6, 0.9, 0.97, 0.995]), chance.choice([0.3, 3, 100])
+    sizes = sizes.astype(int)
+    return chance.binomial(sizes, chance.beta(mean * likeness, (1 - mean) * likeness, sizes.size)), sizes
 
 
-@pytest.mark.xfail(strict=True, raises=AssertionError, reason="a miss can lessen the bound's scatter or its skew")
+@pytest.mark.parametrize("risk", [0.05, 0.01])
+def test_one_more_miss_does_not_raise_the_bound_that_a_pass_must_hold(risk):
+    chance, plain_rises = np.random.default_rng(0), 0
+    for hits, sizes in (uneven_clips(chance) for _ in range(400)):
+        plain, firm = proportion_bounds(hits, sizes, risk), firm_proportion_bounds(hits, sizes, risk)
+        assert 0 <= plain.lower - firm.lower < plain.upper - plain.lower
+        if hits.any():
+            fewer = hits - (np.arange(sizes.size) == np.argmax(sizes * (hits > 0)))
+            assert firm_proportion_bounds(fewer, sizes, risk).lower <= firm.lower
+            plain_rises += proportion_bounds(fewer, sizes, risk).lower > plain.lower
+    assert plain_rises > 10
+
+
+def test_a_false_reject_cannot_pass_what_a_faultless_detector_does_not():
+    decision = {"rule": "confidence-bound", "independent_unit": "frame.clip", "confidence": "99.9%"}
+    rules = protocol(clause("false_reject_rate", at_most="6.65%"), decision=decision)
+    labels = coco([{"clip": at // 20} for at in range(2000)], [])
+    assert [run(rules, labels, found).verdict for found in ([], [detection(1)])] == ["INCONCLUSIVE"] * 2
+    assert proportion_bounds(np.arange(100) // 99, np.full(100, 20), 0.001).upper < 0.0665
+
+
 @pytest.mark.parametrize(
     ("sizes", "confidence", "limit"), [([10, 2], "95%", "10.6%"), ([20] * 100, "99.9%", "93.35%")], ids=["few", "sure"]
 )
@@ -63,4 +82,6 @@ def test_a_miss_cannot_pass_what_a_faultless_detector_does_not(sizes, confidence
     labels = coco(frames, [label(at + 1) for at in range(len(frames))])
     decision = {"rule": "confidence-bound", "independent_unit": "frame.clip", "confidence": confidence}
     rules, found = protocol(clause(at_least=limit), decision=decision), [detection(at + 1) for at in range(len(frames))]
-    assert (run(rules, labels, found).verdict, run(rules, labels, found[1:]).verdict) != ("INCONCLUSIVE", "PASS")
+    faultless, with_a_miss = (run(rules, labels, own).clauses[0].cells[0] for own in (found, found[1:]))
+    assert (faultless.verdict, with_a_miss.verdict) == ("INCONCLUSIVE", "INCONCLUSIVE")
+    assert with_a_miss.lower == faultless.lower

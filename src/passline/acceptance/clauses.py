@@ -1,6 +1,6 @@
 """Measuring and judging each cell of each clause."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from fractions import Fraction
 from functools import partial
@@ -116,9 +116,14 @@ def judged(protocol: Protocol, clause: Clause, where: Where, estimate: Estimate)
     bounds, exact = estimate.bounds, estimate.value
     if exact is not None and estimate.ratio is None:
         exact = as_written(round(float(exact), DECIMALS))
-    verdict = judge_cell(
-        clause, protocol.decision, None if exact is None else Fraction(exact), bounds.lower, bounds.upper
-    )
+    value = None if exact is None else Fraction(exact)
+    verdict = judge_cell(clause, protocol.decision, value, bounds.lower, bounds.upper)
+    units_to_settle = estimate.units_to_settle(float(clause.limit)) if verdict == "INCONCLUSIVE" else None
+    if verdict == "PASS" and estimate.firm_bounds and _is_narrow(protocol, clause, bounds):
+        firm = estimate.firm_bounds()
+        firm = replace(bounds, upper=firm.upper) if clause.at_least is None else replace(bounds, lower=firm.lower)
+        if (verdict := judge_cell(clause, protocol.decision, value, firm.lower, firm.upper)) != "PASS":
+            bounds = firm
     return Cell(
         where=where,
         verdict=verdict,
@@ -128,10 +133,17 @@ def judged(protocol: Protocol, clause: Clause, where: Where, estimate: Estimate)
         reason=bounds.reason,
         ratio=estimate.ratio,
         counts=dict(estimate.counts),
-        units_to_settle=estimate.units_to_settle(float(clause.limit)) if verdict == "INCONCLUSIVE" else None,
+        units_to_settle=units_to_settle,
         compared=estimate.compared,
         curve=estimate.curve,
     )
+
+
+def _is_narrow(protocol: Protocol, clause: Clause, bounds: Bounds) -> bool:
+    """A PASS by less than the width of its own bounds. A better build's bound is never that much lower."""
+    if protocol.decision.rule == "observed" or bounds.lower is None or bounds.upper is None:
+        return False
+    return max(bounds.lower - float(clause.limit), float(clause.limit) - bounds.upper) < bounds.upper - bounds.lower
 
 
 def change_of(protocol: Protocol, clause: Clause, before: Tally | None, after: Tally | None) -> Bounds:
@@ -165,13 +177,21 @@ def _macro_mean(question: Question) -> Estimate:
     """Each class's bounds take an equal share of the risk, so their mean holds whatever the classes have in common."""
     measure, share = METRICS[question.clause.metric].estimate, len(question.classes)
     counts = measure(question).counts
-    values, lowers, uppers = [], [], []
+    each = []
     for name in question.classes:
         own = measure(replace(question, classes=(name,), risk=question.risk / share))
         if own.value is None or own.bounds.lower is None or own.bounds.upper is None:
             return undefined(f"For {name}: {own.bounds.reason}", counts)
-        values.append(Fraction(own.value))
-        lowers.append(own.bounds.lower)
-        uppers.append(own.bounds.upper)
-    bounds = Bounds(float(round_down(sum(lowers) / share)), float(round_up(sum(uppers) / share)))
-    return Estimate(value=sum(values, Fraction()) / share, bounds=bounds, counts=counts)
+        each.append(own)
+    return Estimate(
+        value=sum((Fraction(own.value or 0) for own in each), Fraction()) / share,
+        bounds=_mean_bounds([own.bounds for own in each]),
+        counts=counts,
+        firm_bounds=lambda: _mean_bounds([own.firm_bounds() if own.firm_bounds else own.bounds for own in each]),
+    )
+
+
+def _mean_bounds(each: Sequence[Bounds]) -> Bounds:
+    """All are defined."""
+    lower, upper = sum(own.lower or 0.0 for own in each), sum(own.upper or 0.0 for own in each)
+    return Bounds(float(round_down(lower / len(each))), float(round_up(upper / len(each))))

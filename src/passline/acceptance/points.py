@@ -64,7 +64,9 @@ def with_figures(protocol: Protocol, evidence: Evidence, point: PointResult) -> 
     """What a solved point achieves, and the trade-off around any point."""
     if (clause := target_clause(protocol, point.name)) and point.score is not None:
         question = question_of(protocol, evidence, f"operating point {point.name}", clause, point.score)
-        point = point.model_copy(update={"achieved": judged(protocol, clause, {}, estimate(question))})
+        # It decides nothing, and is shown by the plain bound that it was solved with.
+        achieved = judged(protocol, clause, {}, replace(estimate(question), firm_bounds=None))
+        point = point.model_copy(update={"achieved": achieved})
     axes = _axes(protocol, evidence, point.name)
     return _with_trade_off(point, axes) if axes else point
 

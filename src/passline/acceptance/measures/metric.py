@@ -18,6 +18,7 @@ from passline.acceptance.strata import Where, attributes_of
 from passline.acceptance.study import Study
 from passline.base.arrays import Floats, Ints, Mask
 from passline.base.errors import Refusal
+from passline.metrics.better_builds import firm_proportion_bounds
 from passline.metrics.bounds import Bounds, count_bounds, proportion_bounds
 from passline.metrics.paired import Tally, UnitCounts
 from passline.metrics.sample_size import units_to_settle_count, units_to_settle_proportion
@@ -159,6 +160,8 @@ class Estimate:
     tally: Tally | None = None
     compared: tuple[float | None, float] | None = None
     units_to_settle: Callable[[float], int | None] = lambda limit: None
+    firm_bounds: Callable[[], Bounds] | None = None
+    """Each as wide as that of any build which is better on that side. A narrow PASS has to hold with these too."""
 
 
 def undefined(reason: str, counts: Mapping[str, int | None]) -> Estimate:
@@ -180,6 +183,7 @@ def proportion(successes: Ints, trials: Ints, risk: float, counts: Mapping[str, 
         ratio=ratio,
         tally=UnitCounts(used, successes, trials.astype(np.float64)),
         units_to_settle=lambda limit: units_to_settle_proportion(successes, trials, limit, risk),
+        firm_bounds=lambda: firm_proportion_bounds(successes, trials, risk),
     )
 
 
