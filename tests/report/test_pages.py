@@ -164,7 +164,7 @@ def printed_in_a_fresh_process(files, folder, temporary, before=""):
     for name in EMBEDDED_IN_REPORT:
         (folder / name).write_bytes(files[name])
     script = (
-        "import sys, pathlib, threading, jinja2; from passline.report import package as own\n"
+        "import sys, pathlib, jinja2; from passline.report import package as own\n"
         f"{before}\n"
         "embedded = {name: pathlib.Path(name).read_bytes() for name in own.EMBEDDED_IN_REPORT}\n"
         "sys.stdout.buffer.write(own.render_pages(embedded).pdf)"
@@ -173,10 +173,8 @@ def printed_in_a_fresh_process(files, folder, temporary, before=""):
     return subprocess.run([sys.executable, "-c", script], check=True, **settings).stdout
 
 
-def test_preparing_and_stored_templates_change_no_byte(files, tmp_path):
-    no_compiling = "jinja2.Environment.compile = None"
-    in_a_thread = "thread = threading.Thread(target=own.prepare_pages); thread.start(); thread.join()"
-    for before in (f"{in_a_thread}; {no_compiling}", no_compiling):
+def test_stored_templates_change_no_byte(files, tmp_path):
+    for before in ("pass", "jinja2.Environment.compile = None"):
         assert printed_in_a_fresh_process(files, tmp_path, tmp_path, before) == files["report.pdf"]
 
 
@@ -186,6 +184,6 @@ def test_pages_are_made_where_templates_cannot_be_stored(files, tmp_path):
 
 
 def test_printing_leaves_no_temporary_files(tmp_path):
-    script = "import os; from passline.report.package import prepare_pages; prepare_pages(); os._exit(0)"
+    script = "import os; from passline.report.pdf import print_pages; print_pages('<p>A', {}, {}); os._exit(0)"
     subprocess.run([sys.executable, "-c", script], env=os.environ | {"TMPDIR": str(tmp_path)}, check=True)
     assert list(tmp_path.glob("weasyprint*")) == []

@@ -67,18 +67,6 @@ def fill(template: str, protocol: Protocol, **values: object) -> str:
     return wording.printable(environment().get_template(template).render(protocol=protocol, ids=ids, **values).strip())
 
 
-def load_report_templates() -> None:
-    for name in environment().list_templates(filter_func=lambda name: name.startswith(("report", "shared/"))):
-        if not name.endswith(".js"):
-            environment().get_template(name)
-
-
-def sample_html() -> str:
-    """A line in the style of the pages."""
-    style = "".join(environment().get_template(f"shared/{name}.css").render() for name in ("style", "paper"))
-    return f'<!DOCTYPE html><html lang="en"><!-- --><title>A</title><style>{style}</style><h1 id="a">A &amp; b</h1>'
-
-
 class _CompiledTemplates(jinja2.FileSystemBytecodeCache):
     """In a temporary folder that only this user can open. Jinja compiles a template again when its text changes."""
 

@@ -24,7 +24,6 @@ __all__ = [
     "agreement_document",
     "check_can_render",
     "is_embedded_in_report",
-    "prepare_pages",
     "render_pages",
     "report_package",
 ]
@@ -44,15 +43,6 @@ class Agreement:
 
 def is_embedded_in_report(name: str) -> bool:
     return name in EMBEDDED_IN_REPORT or is_of_gallery(name)
-
-
-def prepare_pages() -> None:
-    """Do the work for a report's pages that needs no results. Any thread may call it. It may raise `CannotRender`."""
-    from passline.report.markup import load_report_templates, sample_html
-
-    load_report_templates()
-    # WeasyPrint and its parsers set up much of themselves on first use.
-    print_pages(sample_html(), {}, {})
 
 
 def report_package(
