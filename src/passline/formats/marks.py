@@ -10,6 +10,7 @@ VOC_RESULTS = re.compile(r"comp\d.*?_det_(?:test|val|trainval|train)_(.+)\.txt$"
 
 _NOT_A_FRAME = re.compile(r"(classes|labels|train|val|valid|test|trainval|(readme|licen[cs]e)([.-].*)?)\.txt$")
 _BOX = re.compile(rb"[^\r\n]{1,200}?([ \t,;]+[-+.\d]+){4}")
+_TWO_RECORDS = re.compile(rb"\{[^\n{}]*+\}[ \t\r]*+\n\s*+\{")
 _YOLO_NAMES = re.compile(r"(\.ya?ml|\.names|\.labels|(^|/)classes\.txt)$", re.IGNORECASE)
 _XML_ROOT = re.compile(rb"(?:\s|<\?[^>]*+>|<!--.*?-->|<!DOCTYPE[^>[]*+(?:\[[^]]*+])?\s*>)*+<([\w.-]+)", re.DOTALL)
 
@@ -54,6 +55,8 @@ def is_image_set(files: Files) -> bool:
 
 def is_table(files: Files) -> bool:
     """In a folder, a table beside files of another format is more likely a table of frames."""
+    if _is_json_lines(files):
+        return not (files.ending(*TABLE_ENDINGS, ".xml") or text_files(files))
     if files.is_one_file:
         is_flat_list = files.json_head.startswith(b"[") and not re.search(rb'"\s*:\s*(\{|\[\s*[]{])', files.json_head)
         is_records = is_flat_list and b'"' in files.json_head and not _is_results_list(files) and not is_scalabel(files)
@@ -105,6 +108,11 @@ def is_voc_results(files: Files) -> bool:
 def xml_root(files: Files) -> bytes:
     found = _XML_ROOT.match(files.xml_head)
     return found[1].lower() if found else b""
+
+
+def _is_json_lines(files: Files) -> bool:
+    """Spark ends such files in `.json`, and may leave the first one empty."""
+    return bool(_TWO_RECORDS.match(next(filter(None, map(files.head, files.ending(".json"))), b"")))
 
 
 def _is_results_list(files: Files) -> bool:
