@@ -2,6 +2,7 @@
 
 import csv
 import json
+from itertools import cycle
 
 import pyarrow.dataset
 import pyarrow.parquet as pq
@@ -11,6 +12,7 @@ from shards.splitting import in_shards
 from support import B, clause, coco, detection, label, protocol, refused, run
 
 from passline import api
+from passline.tables.columns import FEW_VALUES
 
 FRAMES, EARLY, LATE = range(1, 61), range(1, 31), range(31, 61)
 LABELS = coco(60, [label(at, kind="adult") for at in FRAMES])
@@ -79,6 +81,35 @@ def test_text_that_one_file_alone_would_take_for_a_number(alike, tmp_path, endin
     assert (cell.verdict, cell.ratio) == ("FAIL", (60, 90))
 
 
+def many(kinds):
+    """Below the operating point."""
+    return [row for at, kind in zip(cycle(EARLY), kinds) for row in plain([at], 90, kind=kind, score=0.02)]
+
+
+@pytest.mark.parametrize(("ending", "kind"), [("csv", str), ("jsonl", float)])
+def test_such_text_among_more_values_than_a_protocol_would_list(alike, tmp_path, ending, kind):
+    others = many(kind(-at) for at in range(1, FEW_VALUES + 2))
+    late = plain(LATE, kind="1.10") + plain(LATE, 50, kind="1.10")
+    folder = folder_of(tmp_path, ending, plain(EARLY, kind=kind(1.1)) + others, late + others * (kind is str))
+    cell = alike(precision_without("1.1"), LABELS, folder, **PIXELS)
+    assert (cell.verdict, cell.ratio) == ("FAIL", (60, 90))
+
+
+def test_a_measure_with_many_spellings(alike, tmp_path):
+    early = plain(EARLY, kind="1.5") + many(f"{at}.50" for at in range(FEW_VALUES + 1))
+    folder = folder_of(tmp_path, "csv", early, plain(LATE, kind="1.50") + plain(LATE, 50, kind="7"))
+    labels = coco(60, [label(at, kind=1) for at in FRAMES])
+    assert alike(precision_without({"above": 5}), labels, folder, **PIXELS).ratio == (60, 60)
+
+
+@pytest.mark.parametrize("first", [[], [""]])
+def test_json_lines_in_files_that_end_in_json(alike, tmp_path, first):
+    lines = ["".join(f"{json.dumps(detection(at))}\n" for at in frames) for frames in (EARLY, LATE)]
+    (folder := folder_of(tmp_path, "json", *first, *lines)).joinpath("_SUCCESS").touch()
+    assert alike(protocol(), LABELS, folder).ratio == (60, 60)
+    assert run(protocol(), LABELS, folder / f"part-{len(first)}.json").clauses[0].cells[0].ratio == (30, 60)
+
+
 def test_numbers_in_one_file_show_that_another_has_no_flags(alike, tmp_path):
     early = [detection(at) for at in EARLY] + [detection(at, B, kind=True) for at in EARLY]
     folder = folder_of(tmp_path, "json", early, [detection(at, kind=2) for at in LATE])
@@ -93,6 +124,12 @@ def test_numbers_in_every_file_stay_numbers(alike, tmp_path):
 def test_recordings_whose_names_are_one_number(refused_alike, tmp_path):
     folder = folder_of(tmp_path, "csv", plain(FRAMES, video="1.1"), plain(FRAMES, video="1.10"))
     refused_alike("frame.video is '1.10' here", protocol(), LABELS, folder, **PIXELS)
+
+
+def test_such_recordings_among_very_many(refused_alike, tmp_path):
+    others = [row for at in range(100, FEW_VALUES + 101) for row in plain([at], video=str(at))]
+    folder = folder_of(tmp_path, "csv", plain(FRAMES, video="1.1"), plain(FRAMES, video="1.10") + others)
+    refused_alike("frame.video is '1.10' here", protocol(), coco(FEW_VALUES + 100, [label(1)]), folder, **PIXELS)
 
 
 FOUND = [detection(at) for at in LATE]

@@ -20,6 +20,7 @@ from passline.base import digests, progress
 from passline.base.arrays import NO_ROW
 from passline.formats import parts, sources
 from passline.formats.sources import Source
+from passline.protocol.conditions import Band, Test
 from passline.protocol.schema import Method, Protocol
 from passline.tables.building import build_detections
 from passline.tables.model import Detections, Labels
@@ -43,8 +44,9 @@ def open_detections(protocol: Protocol, source: Source, reading: Reading, worker
     """Does what needs no test set, which may be opened meanwhile. `pool` works out the digest."""
     wanted, (paths, of_each) = detection_attributes(protocol), parts.part_paths(source, reading)
     if len(paths) > 1 and (workers.is_remote or sum(map(_size_as_text, paths)) > MOST_BYTES_HELD):
+        listed = frozenset(name for name, test in _tests_of_detections(protocol) if not isinstance(test, Band))
         tasks = (
-            partial(parts.outline_of, parts.Part(path, name, digests.of_file(path), of_each, wanted))
+            partial(parts.outline_of, parts.Part(path, name, digests.of_file(path), of_each, wanted, listed))
             for path, name in paths.items()
         )
         outlines = list(_counted("Reading detections", len(paths), workers, tasks))
@@ -63,9 +65,14 @@ def bench_of(study: Study, records: Records, reading: Reading) -> Bench:
 
 
 def detection_attributes(protocol: Protocol) -> frozenset[str]:
+    return frozenset(name for name, _ in _tests_of_detections(protocol))
+
+
+def _tests_of_detections(protocol: Protocol) -> list[tuple[str, Test]]:
     conditions = [condition for members in protocol.strata.values() for condition in members.values()]
     conditions += [exclusion.where for exclusion in protocol.exclusions if exclusion.detections]
-    return frozenset(name.removeprefix("object.") for own in conditions for name in own if name.startswith("object."))
+    tests = (pair for condition in conditions for pair in condition.items())
+    return [(name.removeprefix("object."), test) for name, test in tests if name.startswith("object.")]
 
 
 @dataclass(frozen=True)

@@ -22,7 +22,7 @@ from passline.formats.table import listing_of, refuse_other_columns
 from passline.tables.building import as_declared, build_detections, detection_columns, scores_of
 from passline.tables.columns import Arrow, Column, first_appearances, flat
 from passline.tables.model import Detections, Frames, Labels
-from passline.tables.parts import blank_attributes, deciding_values, take_detections, take_records
+from passline.tables.parts import as_measure, blank_attributes, deciding_values, take_detections, take_records
 from passline.tables.records import Listing, Locate, Reading, Records
 
 
@@ -36,11 +36,14 @@ class Part:
     digest: str
     reading: Reading
     wanted: frozenset[str]
+    listed: frozenset[str]
+    """Those of the attributes that are compared with a list of values, where `1.1` need not be `1.10`."""
 
     def read(self, with_boxes: bool = True) -> Records:
         records = sources.read_detections(self.path, self.reading, self.wanted, with_boxes, self.name)
         require_digest(self.path, digests.of_file(self.path), self.digest)
-        return as_declared(records, self.reading)
+        attributes = {name: own if name in self.listed else as_measure(own) for name, own in records.attributes.items()}
+        return as_declared(replace(records, attributes=attributes), self.reading)
 
 
 def require_digest(source: object, found: str, expected: str) -> None:
@@ -99,7 +102,7 @@ def outline_of(part: Part) -> Outline:
         in_frames=np.bincount(frames),
         keys={name: own.take(rows) for name, own in keys.items() if own is not None},
         listed={"frame": listing.frames, **listed} if listing else {},
-        values={name: deciding_values(own) for name, own in records.attributes.items()},
+        values={name: deciding_values(own, name in part.listed) for name, own in records.attributes.items()},
         blank=replace(take_records(records, rows[:0]), locate=str, listing=None, attributes={}),
     )
 

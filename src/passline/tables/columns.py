@@ -110,7 +110,7 @@ Attributes: TypeAlias = Mapping[str, Column]
 def column_from(values: Arrow, is_part: bool = False) -> Column:
     """One typing rule for every source, so that `12.5` is the same attribute in JSON and in a spreadsheet.
 
-    One part of a column keeps its few words as they are written, since another part may show that they are text.
+    One part of a column keeps its words as they are written, since another part may show that they are text.
     """
     values = flat(values)
     if pa.types.is_floating(values.type) or pa.types.is_null(values.type) or _are_small_integers(values):
@@ -119,10 +119,11 @@ def column_from(values: Arrow, is_part: bool = False) -> Column:
     if (blank := pc.index(words, "").as_py()) != NO_ROW:
         codes = np.where(codes == blank, NO_ROW, codes - (codes > blank))
         words = words.filter(pc.not_equal(words, ""))
-    texts = Texts(codes, words)
-    if is_part and len(words) <= FEW_VALUES:
-        return texts
-    return Numbers(texts.numbers() + 0.0) if _are_plain_numbers(words) else texts
+    return Texts(codes, words) if is_part else as_numbers_if_plain(Texts(codes, words))
+
+
+def as_numbers_if_plain(texts: Texts) -> Column:
+    return Numbers(texts.numbers() + 0.0) if _are_plain_numbers(texts.words) else texts
 
 
 def attributes_from(named: Mapping[str, Arrow], is_part: bool = False) -> dict[str, Column]:

@@ -10,7 +10,16 @@ from numpy.typing import NDArray
 
 from passline.base.arrays import NO_ROW, Ints
 from passline.tables.building import take_objects
-from passline.tables.columns import FEW_VALUES, Attributes, Column, Numbers, Texts, column_from, take_all
+from passline.tables.columns import (
+    FEW_VALUES,
+    Attributes,
+    Column,
+    Numbers,
+    Texts,
+    as_numbers_if_plain,
+    column_from,
+    take_all,
+)
 from passline.tables.model import Detections, Frames, Labels, Objects
 from passline.tables.records import Records
 
@@ -89,11 +98,16 @@ def stack_attributes(parts: Sequence[Attributes], sizes: Sequence[int]) -> dict[
     }
 
 
-def deciding_values(column: Column) -> Column:
+def as_measure(column: Column) -> Column:
+    """One part's column, where no protocol lists its values. Then its many spellings need not go to every shard."""
+    return as_numbers_if_plain(column) if isinstance(column, Texts) and len(column.words) > FEW_VALUES else column
+
+
+def deciding_values(column: Column, is_listed: bool) -> Column:
     """What `blank_attributes` needs of one part's column."""
     if isinstance(column, Texts):
         return column.take(np.empty(0, np.int32))
-    return Numbers(np.unique(column.values)[:FEW_VALUES].copy())
+    return Numbers(np.unique(column.values)[: None if is_listed else FEW_VALUES].copy())
 
 
 def blank_attributes(parts: Sequence[Attributes]) -> dict[str, Column]:
