@@ -16,6 +16,8 @@ def run() -> None:
     sys.setswitchinterval(0.0002)
     # Once glibc has seen a block this large freed, it keeps smaller ones, and their pages need not be fetched again.
     bytes(8 << 20)
+    if sys.argv[1:] and not {"--help", "--version"}.intersection(sys.argv):
+        _start_arrow_without_pandas()
     from passline.cli.main import main
 
     try:
@@ -23,6 +25,21 @@ def run() -> None:
     finally:
         # Spares the collections that Python makes as it shuts down.
         gc.freeze()
+
+
+def _start_arrow_without_pandas() -> None:
+    """Arrow looks for pandas once, as it makes its first array. No command needs it, and it takes 0.2 s to import."""
+    import pyarrow
+
+    sys.meta_path.insert(0, hiding := _HidingPandas())
+    pyarrow.array([])
+    sys.meta_path.remove(hiding)
+
+
+class _HidingPandas:
+    def find_spec(self, name: str, path: object, target: object = None) -> None:
+        if name == "pandas":
+            raise ModuleNotFoundError(name)
 
 
 if __name__ == "__main__":

@@ -180,6 +180,14 @@ def test_help_loads_nothing_heavy():
     assert subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout.strip() == "set()"
 
 
+def test_a_command_does_not_wait_for_pandas_and_a_toolkit_may_still_import_it(tmp_path):
+    labels, found = save(tmp_path, labels=ONE, found=[detection(1)])
+    at_the_end = "lambda: print('pandas' in sys.modules, __import__('pandas').__name__)"
+    script = f"import atexit, sys, passline.__main__ as m; atexit.register({at_the_end}); m.run()"
+    done = subprocess.run([sys.executable, "-c", script, "metrics", labels, found], capture_output=True, text=True)
+    assert (done.returncode, done.stdout.splitlines()[-1]) == (0, "False pandas")
+
+
 def test_the_cross_check_states_both_values_and_a_difference_blocks_a_pass(monkeypatch):
     from pycocotools.cocoeval import COCOeval
 

@@ -5,11 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from passline.acceptance.bench import Bench
 from passline.acceptance.results import Finding
-from passline.acceptance.shards.inventory import Excerpt, excerpt, in_file_order
-from passline.acceptance.shards.jobs import job
-from passline.acceptance.shards.submission import Submission
 from passline.base.arrays import NO_ROW, Floats, Ints, Mask
 from passline.base.errors import Refusal
 from passline.geometry.rectangles import IOU
@@ -19,12 +15,12 @@ from passline.tables.cuboids import poses_of, seen_from, turned
 from passline.tables.model import Detections, Labels
 from passline.tables.records import LARGEST_RELATIVE, LAYOUTS, Layout, Reading, image_sizes, option, to_corner_and_size
 
+FEWEST_TO_TELL = 20
 _FRAMES_SAMPLED = 300
 _OBJECTS_SAMPLED = 5_000
 _HARDLY_ANY = 0.1
 _CLEARLY_MORE = 0.3
 _MOST = 0.5
-_FEWEST_TO_TELL = 20
 _SWAPS = 4
 _NEAR_M = 2.0
 _OTHER_AXES = {
@@ -57,20 +53,10 @@ def check_fit(labels: Labels, detections: Detections) -> list[Finding]:
     return []
 
 
-def doubts_about(submission: Submission) -> list[Finding]:
-    """`check_fit`, on just the detections that it looks at."""
-    labels = submission.study.labels
+def frames_looked_at(labels: Labels) -> Ints:
+    """Beyond these, `check_fit` asks only whether there are FEWEST_TO_TELL boxes."""
     kinds = (own for own in (labels.objects.box, labels.objects.cuboid) if own is not None)
-    near = np.any([_with_neighbours(_sampled(labels, true)[0]) for true in kinds], axis=0)
-    looked_at = in_file_order(submission.take(job(_excerpt_for_fit, tuple(np.flatnonzero(near).tolist()))))
-    return check_fit(labels, replace(looked_at.detections, source=submission.source))
-
-
-def _excerpt_for_fit(bench: Bench, frames: tuple[int, ...]) -> list[Excerpt]:
-    """Beyond its frames, `check_fit` asks only whether there are a few boxes."""
-    kinds = (own for own in (bench.detections.box, bench.detections.cuboid) if own is not None)
-    few = np.concatenate([np.flatnonzero(~np.isnan(own[:, 0]))[:_FEWEST_TO_TELL] for own in kinds])
-    return excerpt(bench, frames, tuple(bench.place.file_rows[few].tolist()))
+    return np.flatnonzero(np.any([_with_neighbours(_sampled(labels, true)[0]) for true in kinds], axis=0))
 
 
 def _fit(labels: Labels, detections: Detections, true: Floats, boxes: Floats, layout: Layout) -> list[Finding]:
@@ -85,7 +71,7 @@ def _fit(labels: Labels, detections: Detections, true: Floats, boxes: Floats, la
     now, possible = _matched(own), max(min(sample.object_frame.size, own.score.size), 1)
     others = [(_matched(other.sample), other) for other in _alternatives(sample, rows, labels, detections, layout)]
     found, best = max(others, key=lambda other: other[0])
-    is_enough = possible >= _FEWEST_TO_TELL
+    is_enough = possible >= FEWEST_TO_TELL
     if found >= max(_CLEARLY_MORE * possible, 3 * now) and (now < _HARDLY_ANY * possible or is_enough):
         text = (
             f"As read, {now:,} of a sample of {sample.object_frame.size:,} labels have a detection, but "
@@ -98,7 +84,7 @@ def _fit(labels: Labels, detections: Detections, true: Floats, boxes: Floats, la
             stand = "" if is_enough else " If not, declare the present reading with the same option."
             raise Refusal(f"{detections.source}: {text} If so, add {declare}.{stand}")
         return [Finding(code="files-do-not-fit", text=text)]
-    can_tell = min(sample.object_frame.size, int(np.isfinite(boxes[:, 0]).sum())) >= _FEWEST_TO_TELL
+    can_tell = min(sample.object_frame.size, int(np.isfinite(boxes[:, 0]).sum())) >= FEWEST_TO_TELL
     return _no_better_than_luck(own, surest) if can_tell else []
 
 

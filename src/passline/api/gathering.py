@@ -15,8 +15,9 @@ from passline.acceptance.bench import Bench
 from passline.acceptance.evaluation import Provenance, foresee_all
 from passline.acceptance.measurements import table_of
 from passline.acceptance.measures.metric import Evidence
-from passline.acceptance.plausibility import check_fit, doubts_about
+from passline.acceptance.plausibility import check_fit
 from passline.acceptance.results import Finding
+from passline.acceptance.shards.fit import doubts_about
 from passline.acceptance.shards.inventory import fingerprint
 from passline.acceptance.shards.jobs import job
 from passline.acceptance.shards.submission import Submission
