@@ -78,6 +78,7 @@ def main() -> int:
     if set(given.groups) - set(GROUPS) or given.rounds < 1:
         parser.error(f"the groups are {', '.join(GROUPS)}, and there has to be at least one round")
     workloads = Workloads(given.store.resolve(), given.seed, given.scale, given.shapes)
+    races.compile_kernels(workloads)
     print(", ".join(f"{name} {version(name)}" for name in ("passline", *PEERS)))
     print(f"{os.cpu_count()} cores, load average {psutil.getloadavg()[0]:.2f}, workloads in {given.store}\n")
     print("| Work | passline | Peers | Speed | Memory | Figures |\n|---|---|---|---|---|---|")

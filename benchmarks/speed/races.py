@@ -42,6 +42,13 @@ class Workloads:
         return folder
 
 
+def compile_kernels(workloads: Workloads) -> None:
+    """Or a fresh installation's first race would measure the compiler's memory."""
+    folder = replace(workloads, scale=workloads.scale / 100).folder("fleet")
+    run(_metrics(folder))
+    run(_run(HERE / "fleet.yaml", folder, _counts, "--results-only"))
+
+
 def whole_process(workloads: Workloads, shuffled: bool = False) -> Iterator[Race]:
     for shape in workloads.shapes:
         folder = workloads.folder(shape, shuffled)
