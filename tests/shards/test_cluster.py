@@ -11,7 +11,7 @@ import time
 from contextlib import ExitStack, contextmanager
 
 import pytest
-from shards.splitting import SPLITS, Passes, every_metric, scene, write_parts
+from shards.splitting import SPLITS, Passes, every_metric, in_shards, scene, write_parts
 from support import command, refused, run, save
 
 from passline.api import workers
@@ -102,6 +102,18 @@ def test_one_file_and_data_in_memory_go_to_one_worker(address, inputs, monkeypat
     monkeypatch.chdir(whole.parent)
     for detections in (whole.name, json.loads(whole.read_text())):
         assert run(rules, labels, detections, scheduler=address).to_json() == run(rules, labels, detections).to_json()
+
+
+def test_rows_that_are_scattered_over_the_files(address, tmp_path, monkeypatch):
+    labels, detections = scene(random.Random(9), frames=60)
+    parts, steps = write_parts(tmp_path / "parts", detections, lambda at, row: at % 11), []
+    whole = run(every_metric(), labels, parts)
+    monkeypatch.setattr(
+        Passes, "step", lambda self, name, total: steps.append(name) or progress.Listener().step(name, total)
+    )
+    with in_shards(monkeypatch):
+        assert run(every_metric(), labels, parts, scheduler=address).to_json() == whole.to_json()
+    assert "Sorting detections" in steps
 
 
 def test_a_whole_package(address, inputs, tmp_path):

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import dataclass, field, replace
 from functools import partial
 from importlib import import_module
@@ -26,6 +26,7 @@ from passline.api.comparing import Package, open_package
 from passline.api.inputs import PathLike, open_test_set
 from passline.api.protocols import OpenProtocol
 from passline.api.sharding import bench_of, detection_attributes, open_detections
+from passline.api.shelf import Shelf
 from passline.api.workers import Workers, workers_at
 from passline.base import digests
 from passline.base.compiled import side_by_side, start_kernels
@@ -73,8 +74,8 @@ def gathered(opened: OpenProtocol, given: Given) -> Iterator[Gathered]:
     """The evidence can be asked for as long as the workers are there."""
     _check_complete(opened.protocol, given)
     earlier = None if given.baseline is None else open_package(Path(given.baseline))
-    with workers_at(given.scheduler) as workers:
-        own = _gather(opened, given, workers)
+    with workers_at(given.scheduler) as workers, closing(Shelf()) as shelf:
+        own = _gather(opened, given, workers, shelf)
         if earlier:
             require_comparable(
                 earlier.run, opened.protocol, own.provenance.test_set_digest, "The baseline and this run"
@@ -83,7 +84,7 @@ def gathered(opened: OpenProtocol, given: Given) -> Iterator[Gathered]:
         yield own
 
 
-def _gather(opened: OpenProtocol, given: Given, workers: Workers) -> Gathered:
+def _gather(opened: OpenProtocol, given: Given, workers: Workers, shelf: Shelf) -> Gathered:
     protocol, disturbed = opened.protocol, _disturbed_runs(opened.protocol, given)
     named = {"test set": given.test_set, "frames": given.frames, "detections": given.detections}
     named |= {f"measurements: {name}": source for name, source in given.measurements.items()}
@@ -91,7 +92,7 @@ def _gather(opened: OpenProtocol, given: Given, workers: Workers) -> Gathered:
     with ThreadPoolExecutor(1) as pool:
         plain = {role: own for role, own in named.items() if own is not None and not role.startswith("detections")}
         hashing = {role: pool.submit(sources.digest_of, source) for role, source in plain.items()}
-        evidence, provenance, of_detections = _boxes(opened, given, disturbed, pool, workers)
+        evidence, provenance, of_detections = _boxes(opened, given, disturbed, pool, workers, shelf)
         tables = {}
         for name in protocol.measurements:
             sheet = sources.read_table(given.measurements[name])
@@ -143,7 +144,12 @@ def _check_complete(protocol: Protocol, given: Given) -> None:
 
 
 def _boxes(
-    opened: OpenProtocol, given: Given, disturbed: Mapping[tuple[str, str], Source], pool: Executor, workers: Workers
+    opened: OpenProtocol,
+    given: Given,
+    disturbed: Mapping[tuple[str, str], Source],
+    pool: Executor,
+    workers: Workers,
+    shelf: Shelf,
 ) -> tuple[Evidence, Provenance, _Hashing]:
     protocol = opened.protocol
     provenance = Provenance(protocol_digest=opened.digest, agreement_id=opened.agreement_id)
@@ -161,7 +167,7 @@ def _boxes(
         import_module("scipy.special")
         return prepared
 
-    read = partial(open_detections, protocol, reading=reading, workers=workers, pool=pool)
+    read = partial(open_detections, protocol, reading=reading, workers=workers, pool=pool, shelf=shelf)
     prepared, first = side_by_side(prepare, partial(read, given.detections))
     digest, study = prepared
     main, others, hashing = first.submission(study), {}, {"detections": first.digest}

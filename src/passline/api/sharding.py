@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor, Future
 from dataclasses import dataclass, replace
 from functools import partial
+from operator import call
 from pathlib import Path
 from typing import Any
 
@@ -15,9 +16,10 @@ from passline.acceptance.shards.cutting import cut
 from passline.acceptance.shards.jobs import Job, answers_of
 from passline.acceptance.shards.submission import Submission
 from passline.acceptance.study import Study
+from passline.api.shelf import Shelf
 from passline.api.workers import Workers
 from passline.base import digests, progress
-from passline.base.arrays import NO_ROW
+from passline.base.arrays import NO_ROW, Ints
 from passline.formats import parts, sources
 from passline.formats.sources import Source
 from passline.protocol.conditions import Band, Test
@@ -31,6 +33,8 @@ MOST_BYTES_HELD = 640 << 20
 """Of text, which is about 5 million detections. Parts that together are larger are read shard by shard."""
 _PARQUET_DENSITY = 5
 _SHARDS_FOR_EACH_THREAD = 2
+_MOST_READERS = 3
+"""A file that has rows of more shards than this is read once, and dealt out to them."""
 
 
 @dataclass(frozen=True)
@@ -40,7 +44,9 @@ class Opened:
     submission: Callable[[Study], Submission]
 
 
-def open_detections(protocol: Protocol, source: Source, reading: Reading, workers: Workers, pool: Executor) -> Opened:
+def open_detections(
+    protocol: Protocol, source: Source, reading: Reading, workers: Workers, pool: Executor, shelf: Shelf
+) -> Opened:
     """Does what needs no test set, which may be opened meanwhile. `pool` works out the digest."""
     wanted, (paths, of_each) = detection_attributes(protocol), parts.part_paths(source, reading)
     if len(paths) > 1 and (workers.is_remote or sum(map(_size_as_text, paths)) > MOST_BYTES_HELD):
@@ -51,7 +57,13 @@ def open_detections(protocol: Protocol, source: Source, reading: Reading, worker
         )
         outlines = list(_counted("Reading detections", len(paths), workers, tasks))
         digest = pool.submit(sources.digest_of, source, {own.part.path: own.part.digest for own in outlines})
-        return Opened(digest, lambda study: _in_shards(study, outlines, str(source), reading, workers))
+
+        def in_shards(study: Study) -> Submission:
+            files, blank = parts.placed(outlines, study.labels, str(source), reading)
+            outlines.clear()
+            return _in_shards(study, files, blank, workers, shelf)
+
+        return Opened(digest, in_shards)
     digest = pool.submit(sources.digest_of, source)
     if workers.is_remote:
         return Opened(digest, lambda study: _on_one_worker(study, source, reading, digest.result()[0], workers))
@@ -89,34 +101,54 @@ class Shard:
 
 
 def _in_shards(
-    study: Study, outlines: Sequence[parts.Outline], source: str, reading: Reading, workers: Workers
+    study: Study, files: Sequence[parts.Placed], blank: Detections, workers: Workers, shelf: Shelf
 ) -> Submission:
     labels = study.labels
-    files, blank = parts.placed(outlines, labels, source, reading)
     boxes = np.bincount(labels.objects.frame, minlength=len(labels.frames))
     for file in files:
         np.add.at(boxes, file.frames, file.in_frames)
     fewest = workers.at_once * _SHARDS_FOR_EACH_THREAD if workers.is_remote else 1
-    cuts = cut(boxes, [file.frames for file in files], max(own.size for own in outlines), fewest)
-    shard_of, row_in_shard = np.empty((2, boxes.size), np.int32)
-    files_of: list[list[parts.Placed]] = [[] for _ in cuts]
-    for number, frames in enumerate(cuts):
-        shard_of[frames], row_in_shard[frames] = number, np.arange(frames.size)
-    for file in files:
-        for number in np.unique(shard_of[file.frames]).tolist():
-            files_of[number].append(file)
+    cuts = cut(boxes, [file.frames for file in files], max(int(file.in_frames.sum()) for file in files), fewest)
+    shares = _shares_by_shard(files, cuts, workers, shelf)
     row_type = np.int32 if boxes.sum() < 2**31 else np.int64
 
     def shard(number: int) -> Shard:
         own, objects = labels_in(labels, cuts[number])
-        rows = (
-            np.where(shard_of[file.frames] == number, row_in_shard[file.frames], NO_ROW) for file in files_of[number]
-        )
-        read = [replace(file, frames=frames) for file, frames in zip(files_of[number], rows, strict=True)]
         place = Place(cuts[number], objects, np.empty(0, row_type))
-        return Shard(study.protocol, study.method, own, partial(_bench_of_parts, read, blank, place))
+        return Shard(study.protocol, study.method, own, partial(_bench_of_parts, shares[number], blank, place))
 
-    return Submission(study, source, partial(_pass, workers, shard, len(cuts)))
+    return Submission(study, blank.source, partial(_pass, workers, shard, len(cuts)))
+
+
+def _shares_by_shard(
+    files: Sequence[parts.Placed], cuts: Sequence[Ints], workers: Workers, shelf: Shelf
+) -> list[list[Callable[[], parts.Share]]]:
+    """For each shard, what fetches its rows of each file, in the files' order."""
+    shard_of, row_in_shard = np.empty((2, sum(frames.size for frames in cuts)), np.int32)
+    for number, frames in enumerate(cuts):
+        shard_of[frames], row_in_shard[frames] = number, np.arange(frames.size)
+
+    def as_in_shards(file: parts.Placed) -> tuple[parts.Placed, Ints]:
+        return replace(file, frames=row_in_shard[file.frames]), shard_of[file.frames]
+
+    readers = [np.unique(shard_of[file.frames]).tolist() for file in files]
+    scattered = [file for file, own in zip(files, readers, strict=True) if len(own) > _MOST_READERS]
+    tasks = (partial(parts.Placed.shares, *as_in_shards(file)) for file in scattered)
+    dealt = _counted("Sorting detections", len(scattered), workers, tasks) if scattered else ()
+    shelved = iter([{number: shelf.put(share) for number, share in shares.items()} for shares in dealt])
+    by_shard: list[list[Callable[[], parts.Share]]] = [[] for _ in cuts]
+    for file, own in zip(files, readers, strict=True):
+        if len(own) > _MOST_READERS:
+            fetching = next(shelved)
+        else:
+            fetching = {number: partial(_read_share, *as_in_shards(file), number) for number in own}
+        for number in own:
+            by_shard[number].append(fetching[number])
+    return by_shard
+
+
+def _read_share(file: parts.Placed, shards: Ints, number: int) -> parts.Share:
+    return file.shares(np.where(shards == number, number, NO_ROW))[number]
 
 
 def _on_one_worker(study: Study, source: Source, reading: Reading, digest: str, workers: Workers) -> Submission:
@@ -137,18 +169,20 @@ def _counted(name: str, count: int, workers: Workers, tasks: Iterator[Callable[[
             yield result
 
 
-def _bench_of_parts(files: Sequence[parts.Placed], blank: Detections, place: Place, study: Study) -> Bench:
-    read = [file.read(study.labels.frames, blank) for file in files]
-    kind = place.file_rows.dtype
-    file_rows = np.concatenate(
-        [place.file_rows, *((rows + file.first_row).astype(kind) for file, (_, rows) in zip(files, read, strict=True))]
-    )
-    detections = stack_detections([blank, *(own for own, _ in read)])
-    del read
-    if files:
-        others = f" and {len(files) - 1:,} more" * (len(files) > 1)
-        detections = replace(detections, source=f"{files[0].part.path}{others}")
-    return _admitted(study, detections, parts.locating(files, file_rows), replace(place, file_rows=file_rows))
+def _bench_of_parts(
+    shares: Sequence[Callable[[], parts.Share]], blank: Detections, place: Place, study: Study
+) -> Bench:
+    origins, read, rows = [], [blank], [place.file_rows]
+    for share in map(call, shares):
+        origins.append(share.origin)
+        read.append(share.detections(study.labels.frames, blank))
+        rows.append(share.rows.astype(place.file_rows.dtype) + share.origin.first_row)
+    detections, file_rows = stack_detections(read), np.concatenate(rows)
+    del read, rows
+    if origins:
+        others = f" and {len(origins) - 1:,} more" * (len(origins) > 1)
+        detections = replace(detections, source=f"{origins[0].part.path}{others}")
+    return _admitted(study, detections, parts.locating(origins, file_rows), replace(place, file_rows=file_rows))
 
 
 def _bench_of_all(source: Source, reading: Reading, digest: str, study: Study) -> Bench:

@@ -93,13 +93,13 @@ def outline_of(part: Part) -> Outline:
         records = part.read()
     scores_of(records)
     (frames, of_frames), (_, of_classes) = _distinct(records)
-    rows, listing = np.concatenate([of_frames, of_classes]), records.listing
+    rows, listing = np.concatenate([of_frames, of_classes], dtype=np.int32), records.listing
     keys = {"frame": records.frame, "category": records.category, "file_name": records.file_name}
     listed = {f"frame.{name}": own.to_arrow() for name, own in listing.attributes.items()} if listing else {}
     return Outline(
         part=part,
         rows=rows,
-        in_frames=np.bincount(frames),
+        in_frames=np.bincount(frames).astype(np.int32),
         keys={name: own.take(rows) for name, own in keys.items() if own is not None},
         listed={"frame": listing.frames, **listed} if listing else {},
         values={name: deciding_values(own, name in part.listed) for name, own in records.attributes.items()},
@@ -108,27 +108,55 @@ def outline_of(part: Part) -> Outline:
 
 
 @dataclass(frozen=True)
-class Placed:
-    """A part whose values have been looked up."""
-
+class Origin:
     part: Part
     first_row: int
     """Among the detections of all parts."""
+
+
+@dataclass(frozen=True)
+class Placed:
+    """A part whose values have been looked up."""
+
+    origin: Origin
     frames: Ints
-    """For each frame that it names, in the order of their first rows, its row; NO_ROW leaves it unread."""
+    """For each frame that it names, in the order of their first rows, its row."""
     classes: Ints
     """Likewise, each class's place."""
     in_frames: Ints
     """How many rows each of `frames` has."""
 
-    def read(self, frames: Frames, blank: Detections) -> tuple[Detections, Ints]:
-        """Its detections, and their rows in the part."""
-        records = self.part.read()
+    def shares(self, shards: Ints) -> dict[int, "Share"]:
+        """Its rows, by shard. `shards` gives each of `frames` one, or NO_ROW to leave it out."""
+        records = self.origin.part.read()
         (frame_codes, _), (class_codes, _) = _distinct(records)
-        frame, category = self.frames[frame_codes], self.classes[class_codes]
-        if (rows := np.flatnonzero(frame != NO_ROW)).size < frame.size:
-            records, frame, category = take_records(records, rows), frame[rows], category[rows]
-        return replace(blank, **detection_columns(records, frames, frame, category)), rows
+        bare = replace(records, locate=str, listing=None, file_name=None)
+        bare = replace(bare, frame=pa.nulls(frame_codes.size), category=pa.nulls(frame_codes.size))
+
+        def share(rows: Ints) -> Share:
+            own = bare if rows.size == frame_codes.size else replace(take_records(bare, rows), locate=str)
+            frame, category = self.frames[frame_codes[rows]], self.classes[class_codes[rows]]
+            return Share(self.origin, rows.astype(np.int32), own, frame, category)
+
+        order = np.argsort(shard := shards[frame_codes], kind="stable")
+        runs = np.split(order, np.flatnonzero(np.diff(shard[order])) + 1)
+        return {int(shard[rows[0]]): share(rows) for rows in runs if shard[rows[0]] != NO_ROW}
+
+
+@dataclass(frozen=True)
+class Share:
+    """The rows of a part that belong to one shard."""
+
+    origin: Origin
+    rows: Ints
+    """In the part."""
+    records: Records
+    frame: Ints
+    category: Ints
+
+    def detections(self, frames: Frames, blank: Detections) -> Detections:
+        located = replace(self.records, locate=lambda row: self.origin.part.read().locate(int(self.rows[row])))
+        return replace(blank, **detection_columns(located, frames, self.frame, self.category))
 
 
 def placed(
@@ -142,41 +170,39 @@ def placed(
         # No part has shown the columns of a box, so this one has to.
         sources.read_detections(first.part.path, first.part.reading)
     ends = np.cumsum([own.rows.size for own in filled])
-    keys = stacked([own.keys for own in filled])
 
     def locate(row: int) -> str:
         at = int(np.searchsorted(ends, row, "right"))
         return filled[at].part.read().locate(int(filled[at].rows[row - ends[at]]))
 
-    records = replace(
-        first.blank,
-        source=source,
-        locate=locate,
-        frame=keys["frame"],
-        category=keys["category"],
-        file_name=keys.get("file_name"),
-        box=None,
-        cuboid=None,
-        score=np.zeros(ends[-1]),
-        listing=_listing(filled, reading),
-    )
-    joined = build_detections(records, labels, reading)
+    keys, listing = stacked([own.keys for own in filled]), _listing(filled, reading)
+    named = replace(first.blank, source=source, locate=locate, listing=listing, box=None, cuboid=None, score=None)
+    named = replace(named, frame=keys["frame"], category=keys["category"], file_name=keys.get("file_name"))
+    joined, frames, classes = _looked_up(named, labels, reading)
     first_rows, parts = np.cumsum([0, *(own.size for own in filled)]).tolist(), []
     for own, first_row, end in zip(filled, first_rows, ends.tolist(), strict=False):
         start, middle = end - own.rows.size, end - own.rows.size + own.in_frames.size
-        parts.append(
-            Placed(own.part, first_row, joined.frame[start:middle], joined.category[middle:end], own.in_frames)
-        )
+        origin = Origin(own.part, first_row)
+        parts.append(Placed(origin, frames[start:middle].copy(), classes[middle:end].copy(), own.in_frames))
     attributes = blank_attributes([own.values for own in filled])
     cuboid = next((own.blank.cuboid for own in filled if own.blank.cuboid is not None), None)
     return parts, replace(take_detections(joined, np.empty(0, np.int32)), cuboid=cuboid, attributes=attributes)
 
 
-def locating(parts: Sequence[Placed], file_rows: Ints) -> Locate:
+def _looked_up(named: Records, labels: Labels, reading: Reading) -> tuple[Detections, Ints, Ints]:
+    """The first row of each frame and class as detections, and every row's frame and class. Files may share most."""
+    (frames, of_frames), (classes, of_classes) = _distinct(named)
+    rows = np.union1d(of_frames, of_classes)
+    joined = build_detections(replace(take_records(named, rows), score=np.zeros(rows.size)), labels, reading)
+    frame, category = joined.frame[rows.searchsorted(of_frames)], joined.category[rows.searchsorted(of_classes)]
+    return joined, frame[frames], category[classes]
+
+
+def locating(origins: Sequence[Origin], file_rows: Ints) -> Locate:
     """Only a refusal needs it, so it reads the file again."""
 
     def locate(row: int) -> str:
-        own = next(own for own in reversed(parts) if own.first_row <= file_rows[row])
+        own = next(own for own in reversed(origins) if own.first_row <= file_rows[row])
         return own.part.read().locate(int(file_rows[row]) - own.first_row)
 
     return locate
