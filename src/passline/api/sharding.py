@@ -16,10 +16,10 @@ from passline.acceptance.shards.cutting import cut
 from passline.acceptance.shards.jobs import Job, answers_of
 from passline.acceptance.shards.submission import Submission
 from passline.acceptance.study import Study
+from passline.api.dealing import shares_by_shard
 from passline.api.shelf import Shelf
 from passline.api.workers import Workers
-from passline.base import digests, progress
-from passline.base.arrays import NO_ROW, Ints
+from passline.base import digests
 from passline.formats import parts, sources
 from passline.formats.sources import Source
 from passline.protocol.conditions import Band, Test
@@ -33,8 +33,6 @@ MOST_BYTES_HELD = 640 << 20
 """Of text, which is about 5 million detections. Parts that together are larger are read shard by shard."""
 _PARQUET_DENSITY = 5
 _SHARDS_FOR_EACH_THREAD = 2
-_MOST_READERS = 3
-"""A file that has rows of more shards than this is read once, and dealt out to them."""
 
 
 @dataclass(frozen=True)
@@ -55,7 +53,7 @@ def open_detections(
             partial(parts.outline_of, parts.Part(path, name, digests.of_file(path), of_each, wanted, listed))
             for path, name in paths.items()
         )
-        outlines = list(_counted("Reading detections", len(paths), workers, tasks))
+        outlines = list(workers.counted("Reading detections", len(paths), tasks))
         digest = pool.submit(sources.digest_of, source, {own.part.path: own.part.digest for own in outlines})
 
         def in_shards(study: Study) -> Submission:
@@ -109,7 +107,7 @@ def _in_shards(
         np.add.at(boxes, file.frames, file.in_frames)
     fewest = workers.at_once * _SHARDS_FOR_EACH_THREAD if workers.is_remote else 1
     cuts = cut(boxes, [file.frames for file in files], max(int(file.in_frames.sum()) for file in files), fewest)
-    shares = _shares_by_shard(files, cuts, workers, shelf)
+    shares = shares_by_shard(files, cuts, workers, shelf)
     row_type = np.int32 if boxes.sum() < 2**31 else np.int64
 
     def shard(number: int) -> Shard:
@@ -120,37 +118,6 @@ def _in_shards(
     return Submission(study, blank.source, partial(_pass, workers, shard, len(cuts)))
 
 
-def _shares_by_shard(
-    files: Sequence[parts.Placed], cuts: Sequence[Ints], workers: Workers, shelf: Shelf
-) -> list[list[Callable[[], parts.Share]]]:
-    """For each shard, what fetches its rows of each file, in the files' order."""
-    shard_of, row_in_shard = np.empty((2, sum(frames.size for frames in cuts)), np.int32)
-    for number, frames in enumerate(cuts):
-        shard_of[frames], row_in_shard[frames] = number, np.arange(frames.size)
-
-    def as_in_shards(file: parts.Placed) -> tuple[parts.Placed, Ints]:
-        return replace(file, frames=row_in_shard[file.frames]), shard_of[file.frames]
-
-    readers = [np.unique(shard_of[file.frames]).tolist() for file in files]
-    scattered = [file for file, own in zip(files, readers, strict=True) if len(own) > _MOST_READERS]
-    tasks = (partial(parts.Placed.shares, *as_in_shards(file)) for file in scattered)
-    dealt = _counted("Sorting detections", len(scattered), workers, tasks) if scattered else ()
-    shelved = iter([{number: shelf.put(share) for number, share in shares.items()} for shares in dealt])
-    by_shard: list[list[Callable[[], parts.Share]]] = [[] for _ in cuts]
-    for file, own in zip(files, readers, strict=True):
-        if len(own) > _MOST_READERS:
-            fetching = next(shelved)
-        else:
-            fetching = {number: partial(_read_share, *as_in_shards(file), number) for number in own}
-        for number in own:
-            by_shard[number].append(fetching[number])
-    return by_shard
-
-
-def _read_share(file: parts.Placed, shards: Ints, number: int) -> parts.Share:
-    return file.shares(np.where(shards == number, number, NO_ROW))[number]
-
-
 def _on_one_worker(study: Study, source: Source, reading: Reading, digest: str, workers: Workers) -> Submission:
     path = sources.path_of(source)
     read = partial(_bench_of_all, path.absolute() if path else source, reading, digest)
@@ -159,14 +126,7 @@ def _on_one_worker(study: Study, source: Source, reading: Reading, digest: str, 
 
 
 def _pass(workers: Workers, shard: Callable[[int], Shard], count: int, jobs: Sequence[Job[Any]]) -> Iterator[list[Any]]:
-    return _counted("Evaluating shards", count, workers, (partial(shard(at).answers, jobs) for at in range(count)))
-
-
-def _counted(name: str, count: int, workers: Workers, tasks: Iterator[Callable[[], Any]]) -> Iterator[Any]:
-    with progress.step(name, count) as advance:
-        for result in workers.results(tasks):
-            advance(1)
-            yield result
+    return workers.counted("Evaluating shards", count, (partial(shard(at).answers, jobs) for at in range(count)))
 
 
 def _bench_of_parts(

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import passline
-from passline.base import digests
+from passline.base import digests, progress
 from passline.base.compiled import thread_count
 from passline.base.errors import Refusal, shorten
 
@@ -31,7 +31,14 @@ class Workers:
     at_once: int
     is_remote: bool
 
-    def results(self, tasks: Iterable[Callable[[], Result]]) -> Iterator[Result]:
+    def counted(self, step: str, count: int, tasks: Iterable[Callable[[], Result]]) -> Iterator[Result]:
+        """The tasks' results, as a step of the progress."""
+        with progress.step(step, count) as advance:
+            for result in self._results(tasks):
+                advance(1)
+                yield result
+
+    def _results(self, tasks: Iterable[Callable[[], Result]]) -> Iterator[Result]:
         """In the tasks' order. A task is made only shortly before its turn, so that few take up memory."""
         waiting: deque[Any] = deque()
         try:
