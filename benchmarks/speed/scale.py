@@ -4,7 +4,11 @@ The larger workload stands where a peer would, so the two take turns, and Speed 
 """
 
 from collections.abc import Callable, Iterator
+from contextlib import ExitStack
 from pathlib import Path
+
+import numpy as np
+import pyarrow.parquet as pq
 
 from .processes import Contender, run
 from .races import HERE, Race, Workloads
@@ -29,6 +33,9 @@ def scale(workloads: Workloads) -> Iterator[Race]:
         run(_python("freeze", "-m", "passline", *_freeze(folder)))
     yield race("48 cells to results.json", lambda folder: [*_run(folder), "--results-only"])
     yield race("48 cells with PDF", _run)
+    for folder in folders:
+        _deal_out(folder / "detections", folder / "scattered")
+    yield race("48 cells, rows in no order", lambda folder: [*_run(folder, "scattered"), "--results-only"])
 
 
 def _python(name: str, *arguments: object) -> Contender:
@@ -50,6 +57,17 @@ def _freeze(folder: Path) -> list[object]:
     return ["freeze", folder / "labels", "--frames", folder / "frames.parquet", *classes, "-o", folder / "set.passline"]
 
 
-def _run(folder: Path) -> list[object]:
-    inputs = ("--test-set", folder / "set.passline", "--detections", folder / "detections")
+def _deal_out(source: Path, target: Path) -> None:
+    """The same rows in as many files, each row in a random one."""
+    paths, rng = sorted(source.iterdir()), np.random.default_rng(0)
+    target.mkdir(exist_ok=True)
+    with ExitStack() as stack:
+        files = [stack.enter_context(pq.ParquetWriter(target / own.name, pq.read_schema(own))) for own in paths]
+        for table in map(pq.read_table, paths):
+            for file, rows in zip(files, np.array_split(rng.permutation(len(table)), len(files)), strict=True):
+                file.write_table(table.take(rows))
+
+
+def _run(folder: Path, detections: str = "detections") -> list[object]:
+    inputs = ("--test-set", folder / "set.passline", "--detections", folder / detections)
     return ["run", HERE / "fleet.yaml", *inputs, "-o", folder / "out"]
