@@ -104,6 +104,18 @@ def explained(results: Results, most: int | None) -> list[tuple[ClauseResult, li
     ]
 
 
+def count_columns(
+    shown: Iterable[tuple[ClauseResult, list[tuple[Cell, CellCauses]], int]], points: Iterable[PointDiagnosis]
+) -> list[list[int]]:
+    """The columns of the table of causes: for misses and then for false positives, their sum and each cause."""
+    rows: list[CellCauses | PointDiagnosis] = [*(causes for _, cells, _ in shown for _, causes in cells), *points]
+    sides = ([row.misses for row in rows], [row.false_positives or {} for row in rows])
+    columns = []
+    for counts, causes in zip(sides, CAUSES.values(), strict=True):
+        columns += [[sum(own.values()) for own in counts], *([own.get(cause, 0) for own in counts] for cause in causes)]
+    return columns
+
+
 def matrix(point: PointDiagnosis) -> dict[str | None, dict[str | None, int]]:
     """By labelled class, then by detected class."""
     rows: dict[str | None, dict[str | None, int]] = {}

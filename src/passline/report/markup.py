@@ -1,5 +1,6 @@
 """Fills the templates. Every value is escaped, and ids are numbers, so users' text stays text."""
 
+import math
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -83,6 +84,12 @@ def _compiled_templates() -> _CompiledTemplates | None:
         return None
 
 
+def _millimetres(counts: Iterable[int], least: int = 0) -> int:
+    """The width in which none of the counts is broken across lines, in a table's small type, even bold."""
+    digits = len(str(max(counts, default=0)))
+    return max(least, math.ceil(1.55 * digits + 0.8 * ((digits - 1) // 3)))
+
+
 @cache
 def environment() -> jinja2.Environment:
     made = jinja2.Environment(
@@ -102,6 +109,7 @@ def environment() -> jinja2.Environment:
     )
     made.filters.update(
         number="{:,}".format,
+        millimetres=_millimetres,
         share=lambda value: wording.rounded(value, is_share=True),
         exact=wording.exact,
         capital=wording.capital,
