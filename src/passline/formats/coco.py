@@ -19,7 +19,7 @@ from passline.formats.json_records import Box, Shape, read_records
 from passline.formats.registry import Request
 from passline.formats.sheets import stacked
 from passline.tables.columns import attributes_from
-from passline.tables.records import LARGEST_FIRST_ID, Listing, Locate, Records
+from passline.tables.records import LARGEST_FIRST_ID, Listing, Locate, Records, locating_in_parts
 
 _BOX_FIELDS = {"image_id": Any, "category_id": Any, "bbox": Box}
 _OUTLINES = ("segmentation", "keypoints")
@@ -107,12 +107,8 @@ def _results(files: Files, names: list[str], request: Request) -> Records:
         with files.open(name) as stream, progress.step("Reading detections", stream.seek(0, io.SEEK_END)) as advance:
             stream.seek(0)
             parts.append(read_records(stream, shape, numbered(files.where(name), "record"), advance))
-    starts = np.cumsum([0, *(part["score"].size for part in parts)])
-
-    def locate(row: int) -> str:
-        at = int(np.searchsorted(starts, row, "right")) - 1
-        return f"{files.where(names[at])}, record {row - starts[at] + 1:,}"
-
+    sizes = [part["score"].size for part in parts]
+    locate = locating_in_parts(sizes, lambda at, row: numbered(files.where(names[at]), "record")(row))
     columns = parts[0]
     if parts[1:]:
         numbers = {name: np.concatenate([part.pop(name) for part in parts]) for name in ("bbox", "score")}

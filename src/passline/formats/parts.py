@@ -6,6 +6,7 @@ distinct values, its outline.
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import accumulate
 from pathlib import Path
 
 import numpy as np
@@ -23,7 +24,7 @@ from passline.tables.building import as_declared, build_detections, detection_co
 from passline.tables.columns import Arrow, Column, first_appearances, flat
 from passline.tables.model import Detections, Frames, Labels
 from passline.tables.parts import as_measure, blank_attributes, deciding_values, take_detections, take_records
-from passline.tables.records import Listing, Locate, Reading, Records
+from passline.tables.records import Listing, Locate, Reading, Records, locating_in_parts
 
 
 @dataclass(frozen=True)
@@ -169,18 +170,14 @@ def placed(
     if not first.size and len(first.listed.get("frame", ())):
         # No part has shown the columns of a box, so this one has to.
         sources.read_detections(first.part.path, first.part.reading)
-    ends = np.cumsum([own.rows.size for own in filled])
-
-    def locate(row: int) -> str:
-        at = int(np.searchsorted(ends, row, "right"))
-        return filled[at].part.read().locate(int(filled[at].rows[row - ends[at]]))
-
+    sizes = [own.rows.size for own in filled]
+    locate = locating_in_parts(sizes, lambda at, row: filled[at].part.read().locate(int(filled[at].rows[row])))
     keys, listing = stacked([own.keys for own in filled]), _listing(filled, reading)
     named = replace(first.blank, source=source, locate=locate, listing=listing, box=None, cuboid=None, score=None)
     named = replace(named, frame=keys["frame"], category=keys["category"], file_name=keys.get("file_name"))
     joined, frames, classes = _looked_up(named, labels, reading)
     first_rows, parts = np.cumsum([0, *(own.size for own in filled)]).tolist(), []
-    for own, first_row, end in zip(filled, first_rows, ends.tolist(), strict=False):
+    for own, first_row, end in zip(filled, first_rows, accumulate(sizes), strict=False):
         start, middle = end - own.rows.size, end - own.rows.size + own.in_frames.size
         origin = Origin(own.part, first_row)
         parts.append(Placed(origin, frames[start:middle].copy(), classes[middle:end].copy(), own.in_frames))
@@ -211,13 +208,12 @@ def locating(origins: Sequence[Origin], file_rows: Ints) -> Locate:
 def _listing(outlines: Sequence[Outline], reading: Reading) -> Listing | None:
     if not outlines[0].listed:
         return None
-    ends = np.cumsum([len(own.listed["frame"]) for own in outlines])
 
-    def locate(row: int) -> str:
-        at = int(np.searchsorted(ends, row, "right"))
+    def in_a_part(at: int, row: int) -> str:
         listing = (records := outlines[at].part.read()).listing
-        return listing.locate(len(listing.frames) + row - ends[at]) if listing and listing.locate else records.source
+        return listing.locate(row) if listing and listing.locate else records.source
 
+    locate = locating_in_parts([len(own.listed["frame"]) for own in outlines], in_a_part)
     return listing_of(stacked([own.listed for own in outlines]), locate, Request("detections", reading))
 
 

@@ -31,7 +31,7 @@ from passline.formats.splits import refuse_mixed_splits
 from passline.formats.table_files import JSON_ENDINGS, read_table_file, with_partitions
 from passline.tables.columns import Arrow, attributes_from, column_from, first_appearances, flat
 from passline.tables.joining import typed_ids
-from passline.tables.records import Layout, Listing, Locate, Records, Units, first_where, numbers_in
+from passline.tables.records import Layout, Listing, Locate, Records, Units, first_where, locating_in_parts, numbers_in
 
 _ABOUT_FRAMES = re.compile(r"(video|clip|seq|sequence|scene|recording|camera|file|image)[ _]?(name|id|path)?")
 _LISTED_BOX = r"^\[\s*" + r"[,\s]+".join(rf"(?P<{name}>[^,\s\]]+)" for name in "abcd") + r"\s*\]$"
@@ -191,12 +191,7 @@ def _stacked_parts(
         return sheets[0].columns, sheets[0].locate
     filled = [sheet for sheet in sheets if sheet.lines.size]
     refuse_other_columns({sheet.source: sheet.columns.keys() for sheet in filled})
-    starts = np.cumsum([0, *(sheet.lines.size for sheet in filled)])
-
-    def locate(row: int) -> str:
-        at = int(np.searchsorted(starts, row, "right")) - 1
-        return filled[at].locate(row - starts[at])
-
+    locate = locating_in_parts([sheet.lines.size for sheet in filled], lambda at, row: filled[at].locate(row))
     # `locate` keeps the sheets, so each gives up a column as soon as it is stacked.
     columns: dict[str, Arrow] = {}
     for name in dict.fromkeys(name for sheet in filled for name in sheet.columns):

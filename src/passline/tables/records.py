@@ -212,5 +212,16 @@ def check_crowding(records: Records, frames: Frames, frame_rows: Ints) -> None:
         )
 
 
+def locating_in_parts(sizes: Sequence[int], locate: Callable[[int, int], str]) -> Locate:
+    """For parts that were stacked. `locate` takes a part's number, and a row of that part."""
+    starts = np.cumsum([0, *sizes])
+
+    def in_the_stack(row: int) -> str:
+        at = int(np.searchsorted(starts, row, "right")) - 1
+        return locate(at, int(row - starts[at]))
+
+    return in_the_stack
+
+
 def first_where(mask: Mask | np.bool_) -> int | None:
     return int(mask.argmax()) if mask.any() else None
