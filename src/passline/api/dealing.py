@@ -27,18 +27,18 @@ def shares_by_shard(
         return replace(file, frames=row_in_shard[file.frames]), shard_of[file.frames]
 
     readers = [np.unique(shard_of[file.frames]).tolist() for file in files]
-    scattered = [file for file, own in zip(files, readers, strict=True) if len(own) > _MOST_READERS]
-    tasks = (partial(parts.Placed.shares, *as_in_shards(file)) for file in scattered)
+    scattered = [at for at, own in enumerate(readers) if len(own) > _MOST_READERS]
+    tasks = (partial(parts.Placed.shares, *as_in_shards(files[at])) for at in scattered)
     dealt = workers.counted("Sorting detections", len(scattered), tasks) if scattered else ()
-    shelved = iter([{number: shelf.put(share) for number, share in shares.items()} for shares in dealt])
+    shelved = {
+        at: {number: shelf.put(share) for number, share in shares.items()}
+        for at, shares in zip(scattered, dealt, strict=True)
+    }
     by_shard: list[list[Callable[[], parts.Share]]] = [[] for _ in cuts]
-    for file, own in zip(files, readers, strict=True):
-        if len(own) > _MOST_READERS:
-            fetching = next(shelved)
-        else:
-            fetching = {number: partial(_read_share, *as_in_shards(file), number) for number in own}
-        for number in own:
-            by_shard[number].append(fetching[number])
+    for at, file in enumerate(files):
+        for number in readers[at]:
+            fetch = shelved[at][number] if at in shelved else partial(_read_share, *as_in_shards(file), number)
+            by_shard[number].append(fetch)
     return by_shard
 
 

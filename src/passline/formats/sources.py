@@ -115,23 +115,24 @@ def digest_of(source: Source, known: Mapping[Path, str] | None = None) -> tuple[
         return digests.of_bytes(content), len(content)
     files, index, size = open_files(path), [], 0
     for name in files.names:
-        own = hashlib.sha256()
-        if known and files.folder and (file := (files.folder / name).absolute()) in known:
-            index.append(_line(known[file].removeprefix("sha256:"), name))
-            size += file.stat().st_size
-            continue
-        if not is_image_name(name):
-            with files.open(name) as stream:
-                while block := stream.read(1 << 16):
-                    own.update(block)
-                    size += len(block)
-        index.append(_line(own.hexdigest(), name))
+        own, own_size = _digest_of_member(files, name, known or {})
+        index.append(f"{own}  {unicodedata.normalize('NFC', name)}\n")
+        size += own_size
     index.sort(key=lambda line: line[64:])
     return digests.of_bytes("".join(index).encode(errors="surrogateescape")), size
 
 
-def _line(digest: str, name: str) -> str:
-    return f"{digest}  {unicodedata.normalize('NFC', name)}\n"
+def _digest_of_member(files: Files, name: str, known: Mapping[Path, str]) -> tuple[str, int]:
+    """In hexadecimal digits alone, with the size."""
+    if known and files.folder and (path := (files.folder / name).absolute()) in known:
+        return known[path].removeprefix("sha256:"), path.stat().st_size
+    own, size = hashlib.sha256(), 0
+    if not is_image_name(name):
+        with files.open(name) as stream:
+            while block := stream.read(1 << 16):
+                own.update(block)
+                size += len(block)
+    return own.hexdigest(), size
 
 
 def _held(source: Source, name: str) -> "Held | None":

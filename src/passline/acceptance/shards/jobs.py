@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields, replace
-from typing import Any, Concatenate, Generic, ParamSpec, TypeVar
+from typing import Any, Generic, TypeVar, TypeVarTuple
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from passline.base.errors import Refusal
 
 Answer = TypeVar("Answer", covariant=True)
 Part = TypeVar("Part")
-Arguments = ParamSpec("Arguments")
+Arguments = TypeVarTuple("Arguments")
 
 
 @dataclass(frozen=True)
@@ -20,17 +20,14 @@ class Job(Generic[Answer]):
 
     work: Callable[..., Answer]
     arguments: tuple[object, ...]
-    named: tuple[tuple[str, object], ...]
 
     def __call__(self, bench: Bench) -> Answer:
-        return self.work(bench, *self.arguments, **dict(self.named))
+        return self.work(bench, *self.arguments)
 
 
-def job(
-    work: Callable[Concatenate[Bench, Arguments], Part], *arguments: Arguments.args, **named: Arguments.kwargs
-) -> Job[Part]:
+def job(work: Callable[[Bench, *Arguments], Part], *arguments: *Arguments) -> Job[Part]:
     """`work` gives rows as the whole set numbers them, and nothing that depends on where the shards were cut."""
-    return Job(work, arguments, tuple(named.items()))
+    return Job(work, arguments)
 
 
 def answers_of(bench: Bench, jobs: Sequence[Job[object]]) -> list[object]:
