@@ -32,12 +32,12 @@ class Workloads:
     scale: float
     shapes: Sequence[str]
 
-    def folder(self, shape: str, shuffled: bool = False, maker: str = "workloads.py") -> Path:
-        """Made in a process of its own, and kept for the next time."""
-        folder = self.store / f"{shape}-{self.seed}-{self.scale:g}{'-shuffled' * shuffled}"
+    def folder(self, shape: str, form: str = "", maker: str = "workloads.py") -> Path:
+        """Made in a process of its own, and kept for the next time. `form` may be `shuffled` or `parquet`."""
+        folder = self.store / f"{shape}-{self.seed}-{self.scale:g}{form and f'-{form}'}"
         if not folder.exists():
-            partial, order = folder.with_name(f"{folder.name}.partial"), ["shuffled"] * shuffled
-            run(unread("workload", [HERE / maker, shape, partial, self.seed, self.scale, *order]))
+            partial = folder.with_name(f"{folder.name}.partial")
+            run(unread("workload", [HERE / maker, shape, partial, self.seed, self.scale, form]))
             partial.rename(folder)
         return folder
 
@@ -51,7 +51,7 @@ def compile_kernels(workloads: Workloads) -> None:
 
 def whole_process(workloads: Workloads, shuffled: bool = False) -> Iterator[Race]:
     for shape in workloads.shapes:
-        folder = workloads.folder(shape, shuffled)
+        folder = workloads.folder(shape, "shuffled" if shuffled else "")
         work = f"12 statistics, whole process, {shape}{', shuffled' * shuffled}"
         yield Race(work, _metrics(folder), [_twelve(peer, folder) for peer in PEERS])
 

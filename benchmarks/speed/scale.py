@@ -5,22 +5,24 @@ The larger workload stands where a peer would, so the two take turns, and Speed 
 
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pyarrow.parquet as pq
 
-from .processes import Contender, run
-from .races import HERE, Race, Workloads
+from .processes import run
+from .races import HERE, Race, Workloads, passline
 
 TIMES = 10
 
 
 def scale(workloads: Workloads) -> Iterator[Race]:
-    folders = [_in_shards(workloads, times) for times in (1, TIMES)]
+    folders = [replace(workloads, scale=workloads.scale * times).folder("fleet", "parquet") for times in (1, TIMES)]
 
     def race(work: str, arguments: Callable[[Path], list[object]], before: Callable[[], None] = lambda: None) -> Race:
-        usual, large = (_python(f"{TIMES} times as much", "-m", "passline", *arguments(own)) for own in folders)
+        usual, large = (passline(*arguments(own)) for own in folders)
+        large = replace(large, name=f"{TIMES} times as much")
         return Race(f"{work}, fleet in shards", usual, [large], tolerance=None, before_each=before)
 
     def thaw() -> None:
@@ -30,26 +32,12 @@ def scale(workloads: Workloads) -> Iterator[Race]:
     yield race("freeze", _freeze, thaw)
     thaw()
     for folder in folders:
-        run(_python("freeze", "-m", "passline", *_freeze(folder)))
+        run(passline(*_freeze(folder)))
     yield race("48 cells to results.json", lambda folder: [*_run(folder), "--results-only"])
     yield race("48 cells with PDF", _run)
     for folder in folders:
         _deal_out(folder / "detections", folder / "scattered")
     yield race("48 cells, rows in no order", lambda folder: [*_run(folder, "scattered"), "--results-only"])
-
-
-def _python(name: str, *arguments: object) -> Contender:
-    return Contender(name, arguments, lambda output: {})
-
-
-def _in_shards(workloads: Workloads, times: int) -> Path:
-    size = workloads.scale * times
-    folder = workloads.store / f"fleet-{workloads.seed}-{size:g}-parquet"
-    if not folder.exists():
-        unfinished = folder.with_name(f"{folder.name}.partial")
-        run(_python("workload", HERE / "workloads.py", "fleet", unfinished, workloads.seed, size, "parquet"))
-        unfinished.rename(folder)
-    return folder
 
 
 def _freeze(folder: Path) -> list[object]:

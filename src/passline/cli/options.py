@@ -14,6 +14,10 @@ _DETECTIONS = "The detector's output."
 _TEST_SET_OPTION = typer.Option(metavar="SET", help=_SET)
 
 
+def valued(metavar: str, text: str) -> Any:
+    return typer.Option(metavar=metavar, help=text)
+
+
 def output(metavar: str, text: str) -> Any:
     return typer.Option("--output", "-o", metavar=metavar, help=text)
 

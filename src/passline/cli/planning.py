@@ -14,28 +14,26 @@ if TYPE_CHECKING:
     from passline.analysis.planning import Plan
 
 
-def _option(metavar: str, text: str) -> Any:
-    return typer.Option(metavar=metavar, help=text)
-
-
 def plan(
-    expected: Annotated[str, _option("VALUE", "The value that you expect the detector truly has, such as 99%.")],
-    at_least: Annotated[str | None, _option("LIMIT", "The limit on a share such as recall.")] = None,
-    at_most: Annotated[str | None, _option("LIMIT", "The limit on a share of errors, or on a count.")] = None,
-    burst: Annotated[str | None, _option("COUNT", "For a count: the most that one bad unit could give.")] = None,
-    sizes: Annotated[str | None, _option("N[,N...]", "Trials in typical units; for a count, frames or hours.")] = None,
+    expected: Annotated[str, options.valued("VALUE", "The value that you expect the detector truly has, such as 99%.")],
+    at_least: Annotated[str | None, options.valued("LIMIT", "The limit on a share such as recall.")] = None,
+    at_most: Annotated[str | None, options.valued("LIMIT", "The limit on a share of errors, or on a count.")] = None,
+    burst: Annotated[str | None, options.valued("COUNT", "For a count: the most that one bad unit could give.")] = None,
+    sizes: Annotated[
+        str | None, options.valued("N[,N...]", "Trials in typical units; for a count, frames or hours.")
+    ] = None,
     test_set: options.TestSet = None,
     independent_unit: Annotated[
-        str | None, _option("ATTRIBUTE", "The set's independent unit, such as frame.clip.")
+        str | None, options.valued("ATTRIBUTE", "The set's independent unit, such as frame.clip.")
     ] = None,
     size_in: Annotated[
         Literal["objects", "frames"] | None, typer.Option(help="By default objects for --at-least, else frames.")
     ] = None,
     classes: Annotated[list[str] | None, options.repeated("--class", "NAME", "Only this class.")] = None,
-    correlation: Annotated[float | None, _option("0..1", "Between two trials of one unit.")] = None,
-    confidence: Annotated[str, _option("SHARE", "The confidence of the protocol's decision.")] = "95%",
-    attempts: Annotated[int, _option("N", "The attempts that the protocol allows.")] = 1,
-    units: Annotated[str | None, _option("N[,N...]", "Show the chance for these numbers of units.")] = None,
+    correlation: Annotated[float | None, options.valued("0..1", "Between two trials of one unit.")] = None,
+    confidence: Annotated[str, options.valued("SHARE", "The confidence of the protocol's decision.")] = "95%",
+    attempts: Annotated[int, options.valued("N", "The attempts that the protocol allows.")] = 1,
+    units: Annotated[str | None, options.valued("N[,N...]", "Show the chance for these numbers of units.")] = None,
     frames: options.Frames = None,
     as_json: options.AsJson = False,
     labels_as: Any = None,

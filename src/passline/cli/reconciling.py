@@ -17,10 +17,6 @@ if TYPE_CHECKING:
 _CLASSES_SHOWN = 3
 
 
-def _side_option(metavar: str, text: str) -> Any:
-    return typer.Option(metavar=metavar, help=text)
-
-
 def reconcile(
     a: Annotated[Path, typer.Argument(metavar="SIDE_A|LABELS", help="Side A's YAML file, or the labels.")],
     b: Annotated[Path, typer.Argument(metavar="SIDE_B|DETECTIONS", help="Side B's file, or the detections.")],
@@ -28,14 +24,14 @@ def reconcile(
     class_name: Annotated[str | None, typer.Option("--class", metavar="NAME", help="Only this class.")] = None,
     output: Annotated[Path | None, options.output("DIR", "The folder for the page and its tables.")] = None,
     as_json: options.AsJson = False,
-    toolkit_a: Annotated[str | None, _side_option('"NAME VERSION"', "Side A's toolkit.")] = None,
-    toolkit_b: Annotated[str | None, _side_option('"NAME VERSION"', "Side B's toolkit.")] = None,
-    integration_a: Annotated[str | None, _side_option("METHOD", "In place of toolkit A's own.")] = None,
-    integration_b: Annotated[str | None, _side_option("METHOD", "In place of toolkit B's own.")] = None,
-    min_score_a: Annotated[float | None, _side_option("SCORE", "The lowest score that side A keeps.")] = None,
-    min_score_b: Annotated[float | None, _side_option("SCORE", "The lowest score that side B keeps.")] = None,
-    max_detections_a: Annotated[int | None, _side_option("N", "The most that side A keeps in a frame.")] = None,
-    max_detections_b: Annotated[int | None, _side_option("N", "The most that side B keeps in a frame.")] = None,
+    toolkit_a: Annotated[str | None, options.valued('"NAME VERSION"', "Side A's toolkit.")] = None,
+    toolkit_b: Annotated[str | None, options.valued('"NAME VERSION"', "Side B's toolkit.")] = None,
+    integration_a: Annotated[str | None, options.valued("METHOD", "In place of toolkit A's own.")] = None,
+    integration_b: Annotated[str | None, options.valued("METHOD", "In place of toolkit B's own.")] = None,
+    min_score_a: Annotated[float | None, options.valued("SCORE", "The lowest score that side A keeps.")] = None,
+    min_score_b: Annotated[float | None, options.valued("SCORE", "The lowest score that side B keeps.")] = None,
+    max_detections_a: Annotated[int | None, options.valued("N", "The most that side A keeps in a frame.")] = None,
+    max_detections_b: Annotated[int | None, options.valued("N", "The most that side B keeps in a frame.")] = None,
     frames: options.Frames = None,
     labels_as: Any = None,
     detections_as: Any = None,
